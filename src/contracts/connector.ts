@@ -1,0 +1,61 @@
+import type { z } from "zod";
+import type { Address, Message } from "../model/message.js";
+import type { ConnectionSettings } from "./connection.js";
+
+/** A message that the destination will never take as it is. */
+export interface Refusal {
+  readonly index: number;
+  /** The cause and the remedy. The core adds the table and the key. */
+  readonly reason: string;
+  /** The user asked for such messages to be dropped, so `onError` does not apply. */
+  readonly dropped?: boolean;
+}
+
+/**
+ * The first `settled` messages of a batch are durable, except for `refusals` (in ascending order). The rest were not
+ * sent, and the core offers them again. A connector that can tell beforehand that a message will be refused settles
+ * nothing after it, so that no later change overtakes it. `settled` is at least 1.
+ */
+export interface Receipt {
+  readonly settled: number;
+  readonly refusals: readonly Refusal[];
+}
+
+/** One open connection. It never retries or reconnects: after any rejected promise the core discards it. */
+export interface Connector {
+  /** Writes a non-empty batch in order, creating what its addresses name. One call at a time. */
+  write(messages: readonly Message[]): Promise<Receipt>;
+  /** The most bytes of id, key, properties and body together that one message to `address` may have. */
+  sizeLimit(address: Address): Promise<number>;
+  /** For `check`: throws if writing to `address` cannot work. Changes nothing. */
+  verify(address: Address): Promise<void>;
+  /** Says goodbye and releases everything. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface ConnectorContext<Options, Target> extends ConnectionSettings<Options> {
+  /** The subscription's `to`. */
+  readonly target: Target;
+  /** Once aborted, sockets are destroyed at once and whatever is pending rejects, `open` included. */
+  readonly signal: AbortSignal;
+  /** Tells `status` why a live peer is holding a write back, and with null that it has stopped doing so. */
+  onBlocked(reason: string | null): void;
+}
+
+/** A kind of destination: the default export of `connectors/NAME/index.ts`. */
+export interface ConnectorKind<Options = unknown, Target = unknown> {
+  /** The strict schema of a connection's keys, besides `url` and `timeout`. */
+  readonly options: z.ZodType<Options>;
+  /** The strict schema of the keys of `to`, besides `connection`. */
+  readonly target: z.ZodType<Target>;
+  /** Whether an update of the key must travel as a delete and an insert. */
+  readonly splitsKeyChanges: boolean;
+  /** A regular expression for the characters of a source, schema or table name that become `_` in an address. */
+  readonly forbiddenInNames?: string;
+  /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
+  validate(connection: ConnectionSettings<Options>): void;
+  /** The templates that give each message's address, by the key of `to` that they come from. */
+  addressTemplates(target: Target, per: "change" | "transaction"): Address;
+  /** Connects and authenticates, and creates nothing. */
+  open(context: ConnectorContext<Options, Target>): Promise<Connector>;
+}
