@@ -1,0 +1,66 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { RepcastError } from "../model/errors.js";
+import { YamlFile } from "../yaml/yaml-file.js";
+import { type Connection, resolveConnection, type Source } from "./connections.js";
+import { configSchema, outlineSchema, type QueueSettings } from "./schema.js";
+import { resolveSubscription, type Subscription } from "./subscriptions.js";
+
+export interface Config {
+  readonly dataFolder: string;
+  readonly queue: QueueSettings;
+  readonly connections: ReadonlyMap<string, Connection>;
+  readonly subscriptions: readonly Subscription[];
+}
+
+export interface Outline {
+  readonly dataFolder: string;
+  readonly subscriptionNames: readonly string[];
+}
+
+function open(path: string, environment?: NodeJS.ProcessEnv): { file: YamlFile; folder: string } {
+  if (!existsSync(path)) {
+    const remedy = "Write one with repcast init URL, or name another with --config FILE.";
+    throw new RepcastError("configuration", `there is no configuration file ${path}`, remedy);
+  }
+  return { file: new YamlFile(resolve(path), environment), folder: dirname(resolve(path)) };
+}
+
+export function loadOutline(path: string): Outline {
+  const { file, folder } = open(path);
+  const { data, subscriptions } = file.read(outlineSchema);
+  return { dataFolder: resolve(folder, data), subscriptionNames: Object.keys(subscriptions) };
+}
+
+/** Reads and checks the configuration and its templates, as far as that can be done without a server. */
+export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv): Promise<Config> {
+  const { file, folder } = open(path, environment);
+  const entries = file.read(configSchema);
+  const classFolder = entries.functionStrings && resolve(folder, entries.functionStrings);
+  if (classFolder && !statSync(classFolder, { throwIfNoEntry: false })?.isDirectory()) {
+    const remedy = "It holds one subfolder for each class, and its path starts at this file's folder.";
+    throw file.mistake(["functionStrings"], `there is no folder ${entries.functionStrings}`, remedy);
+  }
+  const connections = new Map<string, Connection>();
+  for (const [name, entry] of Object.entries(entries.connections)) {
+    connections.set(name, await resolveConnection(file, folder, name, entry));
+  }
+  const subscriptions = Object.entries(entries.subscriptions).map(([name, entry]) =>
+    resolveSubscription({ file, connections, classFolder }, name, entry),
+  );
+  for (const subscription of subscriptions) {
+    const { name, renamedFrom } = subscription;
+    const others = subscriptions.filter((other) => other !== subscription);
+    if (renamedFrom && others.some((other) => [other.name, other.renamedFrom].includes(renamedFrom))) {
+      const path = ["subscriptions", name, "renamedFrom"];
+      throw file.mistake(path, `${renamedFrom} is still used by another subscription`, "Remove one of them.");
+    }
+  }
+  return { dataFolder: resolve(folder, entries.data), queue: entries.queue, connections, subscriptions };
+}
+
+/** The sources that some subscription reads, each with those subscriptions. */
+export function subscriptionsBySource({ subscriptions }: Config): Map<Source, Subscription[]> {
+  const sources = new Set(subscriptions.map(({ source }) => source));
+  return new Map([...sources].map((source) => [source, subscriptions.filter((one) => one.source === source)]));
+}

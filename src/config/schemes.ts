@@ -1,0 +1,23 @@
+import type { ConnectorKind } from "../contracts/connector.js";
+import type { ReaderKind } from "../contracts/reader.js";
+
+interface Scheme {
+  reader?(): Promise<{ default: ReaderKind }>;
+  connector?(): Promise<{ default: ConnectorKind }>;
+}
+
+const postgres: Scheme = { reader: () => import("../readers/postgres/index.js") };
+const amqp: Scheme = { connector: () => import("../../connectors/amqp/index.js") };
+const jms: Scheme = { connector: () => import("../../connectors/jms/index.js") };
+
+/** The only place that names a database or a broker. Each is loaded when a URL first asks for it. */
+export const SCHEMES: ReadonlyMap<string, Scheme> = new Map([
+  ["postgres", postgres],
+  ["postgresql", postgres],
+  ["kafka", { connector: () => import("../../connectors/kafka/index.js") }],
+  ["amqp", amqp],
+  ["amqps", amqp],
+  ["jms", jms],
+  ["jmss", jms],
+  ["file", { connector: () => import("../../connectors/file/index.js") }],
+]);

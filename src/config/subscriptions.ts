@@ -1,0 +1,77 @@
+import { suggest } from "../contracts/spelling.js";
+import type { Address } from "../model/message.js";
+import { loadClass } from "../render/load-class.js";
+import { checkTemplates, type Recipe } from "../render/recipe.js";
+import type { Located } from "../select/selection.js";
+import type { Path } from "../yaml/conform.js";
+import type { YamlFile } from "../yaml/yaml-file.js";
+import type { Connection, Destination, Source } from "./connections.js";
+import type { SubscriptionEntry } from "./schema.js";
+import { resolveSelection } from "./selection.js";
+
+const BUILT_IN_PROPERTIES = ["id", "key", "op", "table", "ODS", "ODB", "XID", "part", "lastPart", "__proto__"];
+
+export interface Subscription {
+  readonly name: string;
+  readonly source: Source;
+  readonly destination: Destination;
+  /** The connector's reading of `to`. */
+  readonly target: unknown;
+  readonly recipe: Recipe;
+  readonly start: "now" | "earliest";
+  readonly onError: "suspend" | "skip";
+  readonly renamedFrom?: string;
+}
+
+export interface Surroundings {
+  readonly file: YamlFile;
+  readonly connections: ReadonlyMap<string, Connection>;
+  readonly classFolder?: string;
+}
+
+function connectionFor<Role extends keyof Connection>(
+  { file, connections }: Surroundings,
+  role: Role,
+  name: string,
+  path: Path,
+): NonNullable<Connection[Role]> {
+  const found = connections.get(name)?.[role];
+  if (found) return found;
+  if (name.includes(":")) {
+    throw file.mistake(path, "a URL stands where a connection's name belongs", "Give it a name under connections.");
+  }
+  const suitable = [...connections].filter(([, connection]) => connection[role]).map(([other]) => other);
+  const problem = connections.has(name) ? `${name} cannot be a ${role}` : `there is no connection ${name}`;
+  throw file.mistake(path, problem, suggest(name, suitable));
+}
+
+function locateAll(file: YamlFile, path: Path, templates: Address): Record<string, Located> {
+  const entries = Object.entries(templates).map(([key, text]) => [key, { text, at: file.placeOf([...path, key]) }]);
+  return Object.fromEntries(entries);
+}
+
+export function resolveSubscription(around: Surroundings, name: string, entry: SubscriptionEntry): Subscription {
+  const { file } = around;
+  const path = ["subscriptions", name];
+  const source = connectionFor(around, "source", entry.from.connection, [...path, "from", "connection"]);
+  const { connection, ...to } = typeof entry.to === "string" ? { connection: entry.to } : entry.to;
+  const destination = connectionFor(around, "destination", connection, [...path, "to", "connection"]);
+  const target = file.read(destination.kind.target, [...path, "to"], to, ["connection"]);
+  const taken = Object.keys(entry.properties).find((property) => BUILT_IN_PROPERTIES.includes(property));
+  if (taken) throw file.mistake([...path, "properties", taken], `Repcast sets ${taken} itself`, "Choose another name.");
+  const naming = source.kind.naming(source.settings);
+  const recipe: Recipe = {
+    source: source.settings.name,
+    defaultSchema: naming.defaultSchema,
+    per: entry.per,
+    selection: resolveSelection(file, path, entry, naming),
+    format: loadClass({ text: entry.format, at: file.placeOf([...path, "format"]) }, around.classFolder, naming),
+    properties: locateAll(file, [...path, "properties"], entry.properties),
+    address: locateAll(file, [...path, "to"], destination.kind.addressTemplates(target, entry.per)),
+    splitsKeyChanges: destination.kind.splitsKeyChanges,
+    forbiddenInNames: destination.kind.forbiddenInNames,
+  };
+  checkTemplates(recipe);
+  const { start, onError, renamedFrom } = entry;
+  return { name, source, destination, target, recipe, start, onError, renamedFrom };
+}

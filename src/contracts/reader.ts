@@ -1,0 +1,103 @@
+import type { z } from "zod";
+import type { Change, Operation, Row, Transaction } from "../model/change.js";
+import type { RepcastError } from "../model/errors.js";
+import type { TableShape } from "../model/table.js";
+import type { ConnectionSettings } from "./connection.js";
+import type { Log } from "./log.js";
+
+/** A table as the source's catalog has it now. */
+export interface SourceTable extends TableShape {
+  /** False for what only its own name selects, such as a partition or a view. */
+  readonly matchesWildcards: boolean;
+  /** Why its changes cannot be captured at all. */
+  readonly obstacle?: RepcastError;
+  /** Why its updates and deletes cannot be captured. */
+  readonly obstacleToUpdates?: RepcastError;
+  /** The columns whose old values the log gives. */
+  readonly loggedOldColumns: readonly string[];
+  /** How to make the log give all of them. */
+  readonly oldValuesRemedy: string;
+}
+
+export interface CapturedTable<Table extends SourceTable = SourceTable> {
+  readonly table: Table;
+  readonly operations: ReadonlySet<Operation>;
+}
+
+export interface Findings {
+  readonly errors: RepcastError[];
+  readonly warnings: string[];
+}
+
+/** What the queue keeps for a reader. */
+export interface Bookmark {
+  /** Everything before it is in the queue. Null until the source is set up. */
+  readonly position: string | null;
+  /** The reader's own notes, as JSON. */
+  readonly memo: unknown;
+}
+
+/** Takes committed transactions in commit order. A position is where reading would go on. */
+export interface ChangeSink {
+  begin(transaction: Transaction): void;
+  change(change: Change): void;
+  commit(position: string): void;
+  /** The log has moved on between transactions. `isAwaited` means that someone waits for the acknowledgement. */
+  advance(position: string, isAwaited: boolean): void;
+  /** How much log the source is keeping for this reader. */
+  retaining(bytes: number): void;
+}
+
+export interface LogStream {
+  /** Rejects when the stream fails or is closed, and never resolves. */
+  readonly failure: Promise<never>;
+  /** Lets the source discard its log before `position`. */
+  acknowledge(position: string): void;
+  pause(): void;
+  resume(): void;
+  /** Resolves once the sink has had everything that was committed before the call. */
+  catchUp(): Promise<void>;
+}
+
+/** One open connection to a source. It never retries or reconnects: after any failure the core discards it. */
+export interface Reader<Table extends SourceTable = SourceTable> {
+  tables(): Promise<Table[]>;
+  /** Finds what stands in the way of `prepare` and `stream`, and changes nothing. */
+  inspect(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Findings>;
+  /** Sets the source up to log `captured`. `save` is durable when it returns. */
+  prepare(
+    captured: readonly CapturedTable<Table>[],
+    bookmark: Bookmark,
+    save: (bookmark: Bookmark) => void,
+  ): Promise<void>;
+  stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
+  /** Some current rows, with the values that the log would give. */
+  sample(table: Table, limit: number): Promise<Row[]>;
+  /** Removes what `prepare` created, and says what it did. */
+  teardown(bookmark: Bookmark): Promise<string[]>;
+  /** Ends the stream too. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface ReaderContext<Options> extends ConnectionSettings<Options> {
+  readonly log: Log;
+  /** Once aborted, sockets are destroyed at once and whatever is pending rejects. */
+  readonly signal: AbortSignal;
+}
+
+/** How a source reads the table names in a subscription. */
+export interface Naming {
+  readonly defaultSchema: string;
+  /** Whether a name without quotes means its lower-case form. */
+  readonly foldsCase: boolean;
+}
+
+/** A kind of source: the default export of `readers/NAME/index.ts`. */
+export interface ReaderKind<Options = unknown> {
+  /** The strict schema of a connection's keys, besides `url` and `timeout`. */
+  readonly options: z.ZodType<Options>;
+  /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
+  validate(connection: ConnectionSettings<Options>): void;
+  naming(connection: ConnectionSettings<Options>): Naming;
+  open(context: ReaderContext<Options>): Promise<Reader>;
+}

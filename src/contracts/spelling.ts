@@ -1,0 +1,24 @@
+import { distance } from "fastest-levenshtein";
+
+const MOST_LISTED = 24;
+
+/** The remedy for a name that is not among `choices`: the nearest spelling, or else the choices. */
+export function suggest(name: string, choices: readonly string[]): string {
+  const [nearest] = choices
+    .map((choice) => ({ choice, edits: distance(name.toLowerCase(), choice.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits);
+  if (!nearest) return "There is none to choose from.";
+  if (nearest.edits <= Math.max(2, name.length / 4)) return `Did you mean ${nearest.choice}?`;
+  const listed = choices.slice(0, MOST_LISTED).join(", ");
+  return `Choose from: ${listed}${choices.length > MOST_LISTED ? ", ..." : "."}`;
+}
+
+/** The index of `name`: spelt exactly, or else the only one that differs in letter case alone. -1 if there is none. */
+export function indexOfName(name: string, choices: readonly string[]): number {
+  const exact = choices.indexOf(name);
+  if (exact >= 0) return exact;
+  const lower = name.toLowerCase();
+  const isAlike = (choice: string): boolean => choice.toLowerCase() === lower;
+  const first = choices.findIndex(isAlike);
+  return first === choices.findLastIndex(isAlike) ? first : -1;
+}

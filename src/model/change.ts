@@ -1,0 +1,53 @@
+import type { TableShape } from "./table.js";
+
+/** An old value that the log does not give. */
+export const ABSENT = 0;
+/** A large value that an update left unchanged, and the log therefore left out. */
+export const UNAVAILABLE = 1;
+
+/** A value's exact text form, SQL NULL, or the reason why there is none. It is stored as it is, in JSON. */
+export type Value = string | null | typeof ABSENT | typeof UNAVAILABLE;
+
+/** One value for each column of the table's shape. */
+export type Row = readonly Value[];
+
+export const OPERATIONS = ["insert", "update", "delete", "truncate"] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
+export interface Change {
+  readonly op: Operation;
+  readonly table: TableShape;
+  /** Its place in the transaction, counted before any filtering. */
+  readonly ordinal: number;
+  readonly old: Row | null;
+  readonly new: Row | null;
+}
+
+export interface Transaction {
+  /** The source's identity and the commit's place in its log: the same whenever the log is read again. */
+  readonly id: string;
+  readonly xid: string;
+  readonly position: string;
+  /** In the text form of a timestamp with zone. */
+  readonly commitTime: string;
+}
+
+/** A change as a cursor reads it from the queue. */
+export interface QueuedChange {
+  /** Counts the source's queued changes from 1, with no holes. */
+  readonly sequence: number;
+  readonly transaction: Transaction;
+  readonly endsTransaction: boolean;
+  readonly change: Change;
+}
+
+/** A place in a source's queue: the last change dealt with, and the parts of its unfinished transaction so far. */
+export interface Checkpoint {
+  readonly sequence: number;
+  readonly parts: number;
+}
+
+export function valueAt(row: Row | null, index: number): Value {
+  const value = row?.[index];
+  return value === undefined ? ABSENT : value;
+}

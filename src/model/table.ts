@@ -1,0 +1,76 @@
+/** How a value's text is to be read. `integer` fits 32 bits, `char` is blank-padded, and `other` has no known order. */
+export type ValueKind =
+  | "integer"
+  | "bigint"
+  | "decimal"
+  | "float"
+  | "boolean"
+  | "text"
+  | "char"
+  | "date"
+  | "time"
+  | "timestamp"
+  | "timestamptz"
+  | "binary"
+  | "json"
+  | "array"
+  | "other";
+
+export interface ColumnType {
+  readonly kind: ValueKind;
+  /** The source's own name for the type, without its length. */
+  readonly name: string;
+  readonly element?: ColumnType;
+  /** What separates an array's elements, where it is not a comma. */
+  readonly delimiter?: string;
+}
+
+export const TEXT: ColumnType = { kind: "text", name: "text" };
+
+export interface Column {
+  readonly name: string;
+  readonly type: ColumnType;
+  /** Only the mask was stored, so the real value cannot be had. */
+  readonly masked?: boolean;
+}
+
+export interface TableName {
+  readonly schema: string;
+  readonly name: string;
+}
+
+/** A table as it was when a row was written. Shapes are compared by identity, so per-table work is cached on them. */
+export interface TableShape extends TableName {
+  readonly database: string;
+  readonly columns: readonly Column[];
+  /** Indexes into `columns`; empty for a table without a key. */
+  readonly key: readonly number[];
+}
+
+export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** `public.orders`, with quotes only where the name would be ambiguous without them. */
+export function qualifiedName({ schema, name }: TableName): string {
+  return [schema, name].map((part) => (/^[\p{L}\p{N}_$]+$/u.test(part) ? part : quoted(part))).join(".");
+}
+
+/** The shape with only the columns at `kept`. Part of a key identifies nothing, so it leaves no key. */
+export function narrowed(table: TableShape, kept: ReadonlyMap<number, Column>): TableShape {
+  const indexes = [...kept.keys()];
+  const isWhole = table.key.every((index) => kept.has(index) && !kept.get(index)?.masked);
+  const key = isWhole ? table.key.map((index) => indexes.indexOf(index)) : [];
+  return { database: table.database, schema: table.schema, name: table.name, columns: [...kept.values()], key };
+}
+
+/** Wraps `derive` so that it runs once for each shape. */
+export function perShape<T>(derive: (table: TableShape) => T): (table: TableShape) => T {
+  const derived = new WeakMap<TableShape, { readonly result: T }>();
+  return (table) => {
+    let entry = derived.get(table);
+    if (!entry) {
+      entry = { result: derive(table) };
+      derived.set(table, entry);
+    }
+    return entry.result;
+  };
+}

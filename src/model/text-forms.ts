@@ -1,0 +1,44 @@
+import type { ValueKind } from "./table.js";
+
+const timestamp = (text: string): string => (/^\d/.test(text) ? text.replace(" ", "T") : text);
+
+/** From SQL's ISO output in UTC to a value's text form, for the kinds where the two differ. */
+export const FROM_SQL_TEXT: Readonly<Partial<Record<ValueKind, (text: string) => string>>> = {
+  boolean: (text) => (text === "t" ? "true" : "false"),
+  binary: (text) => text.slice("\\x".length),
+  timestamp,
+  timestamptz: (text) => timestamp(text).replace("+00", "Z"),
+};
+
+export type ArrayElement = string | null | ArrayElement[];
+
+/** Reads a database's own output for an array, such as `{{1,NULL},{"a,b",4}}`. Stated bounds are dropped. */
+export function parseArrayText(text: string, delimiter = ","): ArrayElement[] {
+  let at = text.indexOf("{");
+
+  function readQuoted(): string {
+    const start = ++at;
+    while (at < text.length && text[at] !== '"') at += text[at] === "\\" ? 2 : 1;
+    return text.slice(start, at++).replace(/\\(.)/gs, "$1");
+  }
+
+  function readBare(): string | null {
+    const start = at;
+    while (at < text.length && text[at] !== delimiter && text[at] !== "}") at++;
+    const word = text.slice(start, at);
+    return word === "NULL" ? null : word;
+  }
+
+  function readList(): ArrayElement[] {
+    const elements: ArrayElement[] = [];
+    at++;
+    while (at < text.length && text[at] !== "}") {
+      elements.push(text[at] === "{" ? readList() : text[at] === '"' ? readQuoted() : readBare());
+      if (text[at] === delimiter) at++;
+    }
+    at++;
+    return elements;
+  }
+
+  return readList();
+}

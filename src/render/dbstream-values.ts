@@ -1,0 +1,33 @@
+import type { Value } from "../model/change.js";
+import type { ColumnType, ValueKind } from "../model/table.js";
+
+const TYPE_NAMES: Readonly<Partial<Record<ValueKind, string>>> = {
+  integer: "INT",
+  bigint: "BIGINT",
+  decimal: "NUMERIC",
+  float: "FLOAT",
+  boolean: "BOOLEAN",
+  char: "CHAR",
+  date: "DATE",
+  time: "TIME",
+  timestamp: "DATETIME",
+  timestamptz: "DATETIME",
+  binary: "VARBINARY",
+};
+
+export function dbstreamType({ kind, name }: ColumnType): string {
+  return name === "smallint" ? "SMALLINT" : (TYPE_NAMES[kind] ?? "VARCHAR");
+}
+
+/** `20310203 09:30:00:250`, with more digits if there are any. A date that this cannot spell keeps its text form. */
+function datetime(text: string): string {
+  const [, year, month, day, clock, fraction = ""] =
+    /^(\d{4})-(\d\d)-(\d\d)T(\d\d:\d\d:\d\d)(?:\.(\d+))?Z?$/.exec(text) ?? [];
+  return year ? `${year}${month}${day} ${clock}:${fraction.padEnd(3, "0")}` : text;
+}
+
+export function dbstreamValue({ kind }: ColumnType, value: Value): Value {
+  if (typeof value !== "string") return value ?? "NULL";
+  if (kind === "binary") return `0x${value}`;
+  return kind === "timestamp" || kind === "timestamptz" ? datetime(value) : value;
+}

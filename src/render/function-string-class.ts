@@ -1,0 +1,39 @@
+import type { TableName } from "../model/table.js";
+import { matchesTable, type TablePattern } from "../select/table-pattern.js";
+import type { TemplateSource } from "./template/parse.js";
+
+/** One folder's templates, by file name without `.hbs`. */
+export interface Layer {
+  readonly folder: string;
+  /** Set for a subfolder that overrides the class for one table. */
+  readonly table?: TablePattern;
+  readonly templates: Readonly<Record<string, TemplateSource>>;
+}
+
+/** A class with all that it inherits. Plain data, since `tail` reads it back. */
+export interface FunctionStringClass {
+  readonly name: string;
+  readonly contentType: string;
+  /** Goes between a transaction's changes. */
+  readonly separator: string;
+  /** The nearest first: a class's table folders, its own folder, then its parent's. */
+  readonly layers: readonly Layer[];
+}
+
+export interface TemplateSet {
+  readonly templates: ReadonlyMap<string, TemplateSource>;
+  readonly partials: ReadonlyMap<string, TemplateSource>;
+}
+
+export function templateSet(layers: readonly Layer[]): TemplateSet {
+  const entries = layers.toReversed().flatMap(({ templates }) => Object.entries(templates));
+  const partials = entries.filter(([name]) => name.startsWith("_"));
+  return {
+    templates: new Map(entries.filter(([name]) => !name.startsWith("_"))),
+    partials: new Map(partials.map(([name, source]) => [name.slice(1), source])),
+  };
+}
+
+export function templatesFor({ layers }: FunctionStringClass, table?: TableName): TemplateSet {
+  return templateSet(layers.filter((layer) => !layer.table || (table && matchesTable(layer.table, table))));
+}

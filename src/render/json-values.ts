@@ -1,0 +1,61 @@
+import { ABSENT, UNAVAILABLE } from "../model/change.js";
+import { type ColumnType, TEXT } from "../model/table.js";
+import { type ArrayElement, FROM_SQL_TEXT, parseArrayText } from "../model/text-forms.js";
+import { constant, derived, JSON_TEXT, type RecordTerm, type Term, type ValueTerm, variable } from "./template/terms.js";
+
+type Encoder = (text: string) => string;
+
+function arrayEncoder({ element = TEXT, delimiter }: ColumnType): Encoder {
+  const encode = jsonEncoder(element);
+  const toTextForm = FROM_SQL_TEXT[element.kind];
+  const encodeElement = (item: ArrayElement): string => {
+    if (typeof item === "string") return encode(toTextForm ? toTextForm(item) : item);
+    return item === null ? "null" : `[${item.map(encodeElement).join(",")}]`;
+  };
+  return (text) => encodeElement(parseArrayText(text, delimiter));
+}
+
+/** From a value's text form to JSON. Digits are copied, never parsed. */
+export function jsonEncoder(type: ColumnType): Encoder {
+  switch (type.kind) {
+    case "integer":
+    case "boolean":
+    case "json":
+      return (text) => text;
+    case "float":
+      return (text) => (/\d$/.test(text) ? text : `"${text}"`);
+    case "binary":
+      return (text) => `"${Buffer.from(text, "hex").toString("base64")}"`;
+    case "array":
+      return arrayEncoder(type);
+    default:
+      return (text) => JSON.stringify(text);
+  }
+}
+
+/** A field without a value is left out, since null would say that it is NULL. */
+function objectOf({ fields }: RecordTerm): ValueTerm {
+  const members = [...fields].map(([name, field]) => {
+    const term = field.kind === "value" ? field : jsonOf(field);
+    return { label: `${JSON.stringify(name)}:`, read: term.read, encode: jsonEncoder(term.type) };
+  });
+  return variable((input) => {
+    let json = "";
+    for (const { label, read, encode } of members) {
+      const value = read(input);
+      if (value === ABSENT || value === UNAVAILABLE) continue;
+      json += (json ? "," : "") + label + (value === null ? "null" : encode(value));
+    }
+    return `{${json}}`;
+  }, JSON_TEXT);
+}
+
+export function jsonOf(term: Term): ValueTerm {
+  if (term.kind === "record") return term.exists ? objectOf(term) : constant("null", JSON_TEXT);
+  if (term.kind === "list") {
+    const items = term.items.map(jsonOf);
+    return variable((input) => `[${items.map(({ read }) => read(input)).join(",")}]`, JSON_TEXT);
+  }
+  const encode = jsonEncoder(term.type);
+  return derived(term, JSON_TEXT, (value) => (typeof value === "string" ? encode(value) : "null"));
+}

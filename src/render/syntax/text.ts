@@ -1,0 +1,47 @@
+import { RepcastError } from "../../model/errors.js";
+import { asValue } from "../template/helpers.js";
+import { escaped, type Syntax, sameState } from "./syntax.js";
+
+export const plainSyntax: Syntax = {
+  start: "text",
+  scan: (state) => state,
+  join: sameState,
+  escape: (term) => escaped(asValue(term), (text) => text),
+};
+
+const FIELD = "a field";
+const QUOTED_FIELD = "a quoted field";
+const doubleQuotes = (text: string): string => text.replaceAll('"', '""');
+const csvField = (text: string): string => (/[",;\t|\r\n]/.test(text) ? `"${doubleQuotes(text)}"` : text);
+
+export const csvSyntax: Syntax = {
+  start: FIELD,
+  scan: (state, literal) => (literal.split('"').length % 2 === 1 ? state : state === FIELD ? QUOTED_FIELD : FIELD),
+  join: sameState,
+  escape(term, state, before) {
+    if (state === QUOTED_FIELD) return escaped(asValue(term), doubleQuotes);
+    if (/(^|[,;\t|\n])$/.test(before)) return escaped(asValue(term), csvField);
+    throw new RepcastError("configuration", "a value shares a field with other text", "Put the field in double quotes.");
+  },
+};
+
+/** A value may fill its place in an address, but never reach beyond it with a separator or a wildcard. */
+function addressPart(text: string): string {
+  if (/^[^.*#>/\\:,\p{Cc}]+$/u.test(text)) return text;
+  const fault = text ? "holds a control character or one of . * # > / \\ : ," : "is NULL, empty or missing";
+  const remedy = text ? "Build the address from another column." : "A delete has no new row: use row.COLUMN, or default.";
+  throw new RepcastError("event", `a value in the address ${fault}`, remedy);
+}
+
+export function addressSyntax(forbiddenInNames: string | undefined): Syntax {
+  const forbidden = new RegExp(forbiddenInNames ?? "[^\\s\\S]", "gu");
+  return {
+    ...plainSyntax,
+    escape(term) {
+      const value = asValue(term);
+      if (value.isName) return escaped(value, (name) => name.replace(forbidden, "_"));
+      // A value that an operation lacks is the fault of such an event, if one ever comes, and not of the template.
+      return escaped(typeof value.constant === "string" ? value : { ...value, constant: undefined }, addressPart);
+    },
+  };
+}

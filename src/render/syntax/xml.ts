@@ -1,0 +1,102 @@
+import { RepcastError } from "../../model/errors.js";
+import { asValue } from "../template/helpers.js";
+import type { ValueTerm } from "../template/terms.js";
+import { escaped, type Piece, type Render, type Syntax } from "./syntax.js";
+import { fitsXml, isPlainXml, xmlAttribute, xmlName, xmlText } from "./xml-escaping.js";
+
+const TEXT = "text";
+const AFTER_START_TAG = "an element's content";
+const START_TAG = "a tag";
+const END_TAG = "an end tag";
+const DOUBLE_QUOTES = 'a "quoted" attribute';
+const SINGLE_QUOTES = "a 'quoted' attribute";
+const CDATA = "a CDATA section";
+const COMMENT = "a comment";
+const INSTRUCTION = "a processing instruction";
+const DECLARATION = "a declaration";
+
+type Transitions = readonly (readonly [marker: string, next: string])[];
+
+const FROM_TEXT: Transitions = [
+  ["<![CDATA[", CDATA],
+  ["<!--", COMMENT],
+  ["<!", DECLARATION],
+  ["<?", INSTRUCTION],
+  ["</", END_TAG],
+  ["<", START_TAG],
+  ["", TEXT],
+];
+const TRANSITIONS: Readonly<Record<string, Transitions>> = {
+  [TEXT]: FROM_TEXT,
+  [AFTER_START_TAG]: FROM_TEXT,
+  [START_TAG]: [
+    ['"', DOUBLE_QUOTES],
+    ["'", SINGLE_QUOTES],
+    ["/>", TEXT],
+    [">", AFTER_START_TAG],
+  ],
+  [END_TAG]: [[">", TEXT]],
+  [DOUBLE_QUOTES]: [['"', START_TAG]],
+  [SINGLE_QUOTES]: [["'", START_TAG]],
+  [CDATA]: [["]]>", TEXT]],
+  [COMMENT]: [["-->", TEXT]],
+  [INSTRUCTION]: [["?>", TEXT]],
+  [DECLARATION]: [[">", TEXT]],
+};
+
+const isText = (state: string): boolean => state === TEXT || state === AFTER_START_TAG;
+
+/** Ends the start tag as well, since text that XML cannot carry adds an attribute to it. */
+function wholeContent({ read }: ValueTerm): Render {
+  return (input) => {
+    const value = read(input);
+    if (typeof value !== "string") return ">";
+    if (isPlainXml(value)) return `>${value}`;
+    return fitsXml(value) ? `>${xmlText(value)}` : ` encoding="base64">${Buffer.from(value).toString("base64")}`;
+  };
+}
+
+export const xmlSyntax: Syntax = {
+  start: TEXT,
+
+  scan(from, literal) {
+    let state = from;
+    for (let at = 0; at < literal.length; ) {
+      const [marker = "", next = state] = TRANSITIONS[state]?.find(([start]) => literal.startsWith(start, at)) ?? [];
+      state = next;
+      at += marker.length || 1;
+    }
+    return state;
+  },
+
+  join: (a, b) => (a === b ? a : isText(a) && isText(b) ? TEXT : undefined),
+
+  escape(term, state, before) {
+    const value = asValue(term);
+    if (isText(state)) {
+      const piece = escaped(value, xmlText);
+      return state === AFTER_START_TAG && typeof piece !== "string" ? { ...piece, content: value } : piece;
+    }
+    if (state === DOUBLE_QUOTES || state === SINGLE_QUOTES) return escaped(value, xmlAttribute);
+    // CDATA cannot hold every text, so the value steps outside it.
+    if (state === CDATA) return escaped(value, (text) => `]]>${xmlText(text)}<![CDATA[`);
+    if ((state === START_TAG || state === END_TAG) && !/=\s*$/.test(before)) {
+      const isStart = !/[\p{L}\p{N}_.-]$/u.test(before);
+      return escaped(value, (text) => xmlName(text, isStart));
+    }
+    const remedy = "Put it in an element's content, or in an attribute between quotes.";
+    throw new RepcastError("configuration", `a value cannot be escaped at this place in ${state}`, remedy);
+  },
+
+  finish(pieces) {
+    const finished: Piece[] = [...pieces];
+    pieces.forEach((piece, index) => {
+      const [before, after] = [finished[index - 1], finished[index + 1]];
+      if (typeof piece === "string" || !piece.content) return;
+      if (typeof before !== "string" || typeof after !== "string" || !after.startsWith("</")) return;
+      finished[index - 1] = before.slice(0, -1);
+      finished[index] = { render: wholeContent(piece.content) };
+    });
+    return finished;
+  },
+};

@@ -1,0 +1,107 @@
+import { type Change, type Operation, type Row, type Transaction, valueAt } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import type { Address, Message } from "../model/message.js";
+import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
+import { type AddressRenderer, addressRenderer, propertyRenderer } from "./envelope.js";
+import { templatesFor } from "./function-string-class.js";
+import { jsonEncoder } from "./json-values.js";
+import { bodySyntax, missingTemplate, type Recipe } from "./recipe.js";
+import type { Render } from "./syntax/syntax.js";
+import { compileTemplate } from "./template/compile.js";
+import type { Input } from "./template/terms.js";
+import { changeVocabulary } from "./vocabulary.js";
+
+interface OperationRenderer {
+  readonly body: Render;
+  /** Absent under `per: transaction`, where a change is only part of a message. */
+  readonly envelope?: {
+    readonly address: AddressRenderer;
+    addProperties(input: Input, into: Record<string, string>): void;
+  };
+}
+
+const isBlank = (text: string): boolean => !/\S/.test(text);
+
+function keyRenderer(table: TableShape): (row: Row | null) => string | null {
+  const members = table.key.map((index, place) => {
+    const { name, type } = table.columns[index] ?? { name: "", type: TEXT };
+    return { index, name, label: `${place === 0 ? "{" : ","}${JSON.stringify(name)}:`, encode: jsonEncoder(type) };
+  });
+  return (row) => {
+    if (!row || members.length === 0) return null;
+    let json = "";
+    for (const { index, name, label, encode } of members) {
+      const value = valueAt(row, index);
+      if (typeof value === "number") {
+        const remedy = "Make the source log whole rows; repcast check shows how.";
+        throw new RepcastError("event", `the log left out the value of the key column ${name}`, remedy);
+      }
+      json += label + (value === null ? "null" : encode(value));
+    }
+    return `${json}}`;
+  };
+}
+
+/** A subscription's templates, compiled for one table as its column rules show it. */
+export class TableRenderer {
+  readonly keyOf: (row: Row | null) => string | null;
+  private readonly name: string;
+  private readonly operations = new Map<Operation, OperationRenderer>();
+
+  constructor(
+    private readonly recipe: Recipe,
+    private readonly table: TableShape,
+  ) {
+    this.name = qualifiedName(table);
+    this.keyOf = keyRenderer(table);
+    for (const op of recipe.selection.operations) this.rendererFor(op);
+  }
+
+  /** The addresses that do not depend on a row. */
+  get fixedAddresses(): Address[] {
+    return [...this.operations.values()].flatMap(({ envelope }) => envelope?.address.fixed ?? []);
+  }
+
+  /** A change's share of a transaction's message; empty if its template sends nothing. */
+  fragment(change: Change, transaction: Transaction, id: string): string {
+    const text = this.rendererFor(change.op).body(this.inputFor(change, transaction, id));
+    return isBlank(text) ? "" : text;
+  }
+
+  /** Undefined if the change's template sends nothing. */
+  message(change: Change, transaction: Transaction, id: string): Message | undefined {
+    const { body: renderBody, envelope } = this.rendererFor(change.op);
+    const input = this.inputFor(change, transaction, id);
+    const body = renderBody(input);
+    if (!envelope || isBlank(body)) return undefined;
+    const { source, format } = this.recipe;
+    const properties = { op: change.op, table: this.name, ODS: source, ODB: this.table.database, XID: transaction.xid };
+    envelope.addProperties(input, properties);
+    const address = envelope.address.render(input);
+    return { id, key: input.key, properties, contentType: format.contentType, body, address };
+  }
+
+  private inputFor(change: Change, transaction: Transaction, id: string): Input {
+    return { id, transaction, key: this.keyOf(change.new ?? change.old), old: change.old, new: change.new };
+  }
+
+  private rendererFor(op: Operation): OperationRenderer {
+    let renderer = this.operations.get(op);
+    if (!renderer) {
+      renderer = this.compile(op);
+      this.operations.set(op, renderer);
+    }
+    return renderer;
+  }
+
+  private compile(op: Operation): OperationRenderer {
+    const { recipe } = this;
+    const { templates, partials } = templatesFor(recipe.format, this.table);
+    const source = templates.get(op);
+    if (!source) throw missingTemplate(recipe, op, this.name);
+    const root = changeVocabulary(recipe, op, this.table);
+    const body = compileTemplate(source, { syntax: bodySyntax(recipe), root, partials });
+    if (recipe.per === "transaction") return { body };
+    return { body, envelope: { address: addressRenderer(recipe, root), addProperties: propertyRenderer(recipe, root) } };
+  }
+}

@@ -1,0 +1,180 @@
+import { suggest } from "../../contracts/spelling.js";
+import { RepcastError } from "../../model/errors.js";
+import type { Render, Syntax } from "../syntax/syntax.js";
+import { callHelper } from "./helpers.js";
+import { Output } from "./output.js";
+import { PLACEHOLDER, parseTemplate, placeholderPath, placeOf, type TemplateSource } from "./parse.js";
+import { Scope } from "./scope.js";
+import { constant, flag, INTEGER, type RecordTerm, type Term, truthOf, type ValueTerm, variable } from "./terms.js";
+
+const MAX_DEPTH = 100;
+const MAX_STATEMENTS = 500_000;
+const BLOCKS = ["if", "unless", "each", "with"];
+
+export interface CompileOptions {
+  readonly syntax: Syntax;
+  readonly root: RecordTerm;
+  readonly partials?: ReadonlyMap<string, TemplateSource>;
+  /** Goes through every branch, also those that this table or operation rules out. */
+  readonly isCheck?: boolean;
+}
+
+const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
+
+/**
+ * Turns Handlebars' syntax tree into a function for one table and operation: names become column indexes, loops
+ * are unrolled, and what is constant is worked out once.
+ */
+class Compiler {
+  /** Where the statement being compiled stands. After a failure, that is where the mistake is. */
+  place = "";
+  private depth = 0;
+  private statements = 0;
+
+  constructor(private readonly options: CompileOptions) {}
+
+  template(source: TemplateSource, scope: Scope, output: Output): void {
+    this.place = "";
+    this.program(parseTemplate(source), source, scope, output);
+  }
+
+  private program(program: hbs.AST.Program | undefined, source: TemplateSource, scope: Scope, output: Output): void {
+    if (++this.depth > MAX_DEPTH) {
+      throw mistake(`blocks and partials nest more than ${MAX_DEPTH} deep`, "A partial must not include itself.");
+    }
+    for (const statement of program?.body ?? []) {
+      this.place = placeOf(source, statement.loc.start.line);
+      if (++this.statements > MAX_STATEMENTS) {
+        throw mistake(`the template unfolds to more than ${MAX_STATEMENTS} parts`, "Nest fewer loops in it.");
+      }
+      this.statement(statement, source, scope, output);
+    }
+    this.depth--;
+  }
+
+  private statement(node: hbs.AST.Statement, source: TemplateSource, scope: Scope, output: Output): void {
+    if (node.type === "ContentStatement") this.content(node as hbs.AST.ContentStatement, source, scope, output);
+    else if (node.type === "MustacheStatement") this.mustache(node as hbs.AST.MustacheStatement, scope, output);
+    else if (node.type === "BlockStatement") this.block(node as hbs.AST.BlockStatement, source, scope, output);
+    else if (node.type === "PartialStatement") this.partial(node as hbs.AST.PartialStatement, scope, output);
+    else if (node.type !== "CommentStatement") {
+      throw mistake("decorators and partial blocks are not supported", "Put a partial in _NAME.hbs, and write {{> NAME}}.");
+    }
+  }
+
+  private content(node: hbs.AST.ContentStatement, source: TemplateSource, scope: Scope, output: Output): void {
+    const text = node.value;
+    const original = String(node.original);
+    let at = 0;
+    for (const { 0: placeholder, 1: name = "", 2: modifier = "", index } of text.matchAll(PLACEHOLDER)) {
+      const linesBefore = original.slice(0, original.indexOf(placeholder)).split("\n").length - 1;
+      this.place = placeOf(source, node.loc.start.line + linesBefore);
+      output.literal(text.slice(at, index));
+      const parts = placeholderPath(name, modifier);
+      output.value(scope.root.resolve({ data: false, depth: 0, parts, original: placeholder }));
+      at = index + placeholder.length;
+    }
+    output.literal(text.slice(at));
+  }
+
+  private mustache(node: hbs.AST.MustacheStatement, scope: Scope, output: Output): void {
+    if (!node.escaped) {
+      throw mistake("{{{ }}} is not allowed, since every value is escaped", "Write {{ }}, with a space after a literal {.");
+    }
+    output.value(this.call(node, scope));
+  }
+
+  private call({ path, params, hash }: hbs.AST.MustacheStatement | hbs.AST.SubExpression, scope: Scope): Term {
+    if (hash) throw mistake("a helper takes no named arguments", "Give its arguments in order.");
+    if (params.length === 0) return this.term(path, scope);
+    const args = params.map((param) => this.term(param, scope));
+    return callHelper((path as hbs.AST.PathExpression).original, args);
+  }
+
+  private term(node: hbs.AST.Expression, scope: Scope): Term {
+    if (node.type === "PathExpression") return scope.resolve(node as hbs.AST.PathExpression);
+    if (node.type === "SubExpression") return this.call(node as hbs.AST.SubExpression, scope);
+    if (node.type === "BooleanLiteral") return flag((node as hbs.AST.BooleanLiteral).value);
+    if (node.type === "StringLiteral") return constant((node as hbs.AST.StringLiteral).value);
+    if (node.type !== "NumberLiteral") return constant(null);
+    const { value } = node as hbs.AST.NumberLiteral;
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER) throw mistake("a number this long would be rounded", "Put it in quotes.");
+    return constant(String(value), INTEGER);
+  }
+
+  private block(node: hbs.AST.BlockStatement, source: TemplateSource, scope: Scope, output: Output): void {
+    const name = node.path.original.toLowerCase();
+    const [argument, ...surplus] = node.params;
+    if (!BLOCKS.includes(name)) throw mistake(`there is no block #${node.path.original}`, suggest(name, BLOCKS));
+    if (!argument || surplus.length > 0) throw mistake(`#${name} takes one argument`, `Write {{#if (eq op "insert")}}.`);
+    const subject = this.term(argument, scope);
+    const body = (into: Output): void => {
+      const scopes = name === "each" || name === "with" ? this.scopesOf(name, subject, node, scope) : [scope];
+      for (const inner of scopes) this.program(node.program, source, inner, into);
+    };
+    const otherwise = (into: Output): void => this.program(node.inverse, source, scope, into);
+    if (name === "unless") this.conditional(truthOf(subject), otherwise, body, output);
+    else this.conditional(truthOf(subject), body, otherwise, output);
+  }
+
+  private conditional(truth: ValueTerm, yes: (to: Output) => void, no: (to: Output) => void, output: Output): void {
+    const { place } = this;
+    if (truth.constant !== undefined && !this.options.isCheck) {
+      (truth.constant === "true" ? yes : no)(output);
+      return;
+    }
+    const [ifYes, ifNo] = [output.branch(), output.branch()];
+    yes(ifYes);
+    no(ifNo);
+    this.place = place;
+    output.choice(truth, ifYes, ifNo);
+  }
+
+  private scopesOf(block: "each" | "with", subject: Term, node: hbs.AST.BlockStatement, scope: Scope): Scope[] {
+    const [itemName = "", keyName = ""] = node.program?.blockParams ?? [];
+    if (block === "with") return [scope.inside(subject, [[itemName, subject]])];
+    if (subject.kind === "value") throw mistake("#each is given a single value", "It takes columns, new, old or row.");
+    const entries: (readonly [Term, Term])[] =
+      subject.kind === "list"
+        ? subject.items.map((item, index) => [constant(String(index), INTEGER), item])
+        : subject.anyField
+          ? [[variable(() => ""), subject.anyField]]
+          : [...subject.fields].map(([name, field]) => [constant(name), field]);
+    return entries.map(([key, item], index) =>
+      scope.inside(item, [
+        [itemName, item],
+        [keyName, key],
+        ["@key", key],
+        ["@index", constant(String(index), INTEGER)],
+        ["@first", flag(index === 0)],
+        ["@last", flag(index === entries.length - 1)],
+      ]),
+    );
+  }
+
+  private partial(node: hbs.AST.PartialStatement, scope: Scope, output: Output): void {
+    const name = (node.name as hbs.AST.PathExpression).original ?? "";
+    const partials = this.options.partials ?? new Map<string, TemplateSource>();
+    const source = partials.get(name);
+    if (!source) throw mistake(`there is no partial _${name}.hbs`, suggest(name, [...partials.keys()]));
+    const [context] = node.params.map((param) => this.term(param, scope));
+    const args = (node.hash?.pairs ?? []).map(({ key, value }) => [key, this.term(value, scope)] as const);
+    output.literal(node.indent ?? "");
+    this.template(source, scope.inside(context, args), output);
+  }
+}
+
+export function compileTemplate(source: TemplateSource, options: CompileOptions): Render {
+  const compiler = new Compiler(options);
+  const { syntax } = options;
+  const output = new Output(syntax);
+  try {
+    compiler.template(source, new Scope(options.root), output);
+    if (syntax.join(output.state, syntax.start) === undefined) {
+      throw mistake(`the template ends inside ${output.state}`, "Close it.");
+    }
+  } catch (error) {
+    throw error instanceof RepcastError && compiler.place ? error.at(compiler.place) : error;
+  }
+  return output.toRender();
+}

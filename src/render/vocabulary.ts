@@ -1,0 +1,100 @@
+import { ABSENT, type Operation, UNAVAILABLE, valueAt } from "../model/change.js";
+import { qualifiedName, type TableShape } from "../model/table.js";
+import {
+  BOOLEAN,
+  constant,
+  flag,
+  INTEGER,
+  JSON_TEXT,
+  type RecordTerm,
+  record,
+  type Term,
+  type ValueTerm,
+  variable,
+} from "./template/terms.js";
+
+/** What a subscription's templates know before any table. */
+export interface Origin {
+  readonly source: string;
+  readonly defaultSchema: string;
+  readonly per: "change" | "transaction";
+}
+
+const name = (text: string): ValueTerm => ({ ...constant(text), isName: true });
+
+function common(origin: Origin, database: string, op: string): Record<string, Term> {
+  return {
+    op: constant(op),
+    source: name(origin.source),
+    database: name(database),
+    defaultSchema: name(origin.defaultSchema),
+    id: variable(({ id }) => id),
+    xid: variable(({ transaction }) => transaction.xid),
+    position: variable(({ transaction }) => transaction.position),
+    commitTime: variable(({ transaction }) => transaction.commitTime),
+  };
+}
+
+function imageOf(table: TableShape, image: "new" | "old", exists: boolean): RecordTerm {
+  const fields = table.columns.map(({ name, type }, index): [string, Term] => {
+    if (!exists) return [name, constant(ABSENT, type)];
+    if (image === "new") return [name, variable((input) => valueAt(input.new, index), type)];
+    return [name, variable((input) => valueAt(input.old, index), type)];
+  });
+  return { kind: "record", exists, fields: new Map(fields), table: qualifiedName(table) };
+}
+
+function unavailableColumns({ columns }: TableShape, op: Operation): ValueTerm {
+  if (op !== "update") return constant(null, JSON_TEXT);
+  return variable(({ new: row }) => {
+    if (!row?.includes(UNAVAILABLE)) return null;
+    return JSON.stringify(columns.filter((_, index) => row[index] === UNAVAILABLE).map((column) => column.name));
+  }, JSON_TEXT);
+}
+
+/** The names for a change. Without a table, any column is accepted, so that templates can be checked at load. */
+export function changeVocabulary(origin: Origin, op: Operation, table?: TableShape): RecordTerm {
+  const shape = table ?? { database: "d", schema: "s", name: "t", key: [], columns: [{ name: "c", type: BOOLEAN }] };
+  const anyField = table ? undefined : variable(() => null);
+  const newRow = { ...imageOf(shape, "new", op === "insert" || op === "update"), anyField };
+  const oldRow = { ...imageOf(shape, "old", op === "update" || op === "delete"), anyField };
+  const row = op === "delete" ? oldRow : newRow;
+  const columns = shape.columns.map((column, index) => {
+    const valueIn = ({ fields }: RecordTerm): Term => fields.get(column.name) ?? constant(ABSENT);
+    return record({
+      name: constant(column.name),
+      type: constant(column.type.name),
+      isKey: flag(shape.key.includes(index)),
+      new: valueIn(newRow),
+      old: valueIn(oldRow),
+      value: valueIn(row),
+    });
+  });
+  return record({
+    ...common(origin, shape.database, op),
+    schema: name(shape.schema),
+    table: name(shape.name),
+    qualifiedTable: name(qualifiedName(shape)),
+    key: variable(({ key }) => key, JSON_TEXT),
+    new: newRow,
+    old: oldRow,
+    row,
+    columns: { kind: "list", items: columns },
+    unavailable: unavailableColumns(shape, op),
+    inTransaction: flag(origin.per === "transaction"),
+  });
+}
+
+/** The names for what wraps a transaction's changes, and for its properties. */
+export function transactionVocabulary(origin: Origin, database: string): RecordTerm {
+  return record({
+    ...common(origin, database, "transaction"),
+    part: variable(({ part }) => String(part), INTEGER),
+    lastPart: variable(({ isLastPart }) => String(isLastPart), BOOLEAN),
+  });
+}
+
+/** The names for the address of transactions, which is settled before any is read. */
+export function transactionAddressVocabulary(origin: Origin): RecordTerm {
+  return record({ op: constant("transaction"), source: name(origin.source) });
+}

@@ -1,0 +1,51 @@
+import type { Change, Operation } from "../model/change.js";
+import { perShape, type TableShape } from "../model/table.js";
+import { findColumn } from "./column-name.js";
+import { type Projection, projectionOf, type Treatment, treatmentsOf } from "./column-rules.js";
+import { parseWhen, parseWhere } from "./conditions.js";
+import { referencesOf } from "./expression/syntax.js";
+import { rulesFor, type Selection, type TableRules } from "./selection.js";
+
+interface Wanted extends Projection {
+  readonly operations: ReadonlySet<Operation>;
+}
+
+function columnsInConditions({ where, when }: TableRules): string[] {
+  const expressions = [where && parseWhere(where), when && parseWhen(when)];
+  return expressions.flatMap((expression) => (expression ? referencesOf(expression) : [])).map(({ name }) => name);
+}
+
+function wantedOf(selections: readonly Selection[], table: TableShape): Wanted | undefined {
+  const operations = new Set<Operation>();
+  const stored: Treatment[] = table.columns.map(() => "exclude");
+  for (const selection of selections) {
+    const rules = rulesFor(selection, table);
+    if (!rules) continue;
+    for (const op of selection.operations) operations.add(op);
+    treatmentsOf(table, rules.columns).forEach((treatment, index) => {
+      if (treatment !== "exclude" && stored[index] !== "show") stored[index] = treatment === "mask" ? "mask" : "show";
+    });
+    for (const index of columnsInConditions(rules).map((name) => findColumn(table, name))) {
+      if (index >= 0) stored[index] = "show";
+    }
+  }
+  return operations.size > 0 ? { operations, ...projectionOf(table, stored) } : undefined;
+}
+
+/** Reduces a change to what at least one subscription reads, or to undefined. Nothing else is stored. */
+export function captureFilter(
+  selections: readonly Selection[],
+  onUnwantedTable: (table: TableShape) => void,
+): (change: Change) => Change | undefined {
+  const wantedFor = perShape((table) => {
+    const wanted = wantedOf(selections, table);
+    if (!wanted) onUnwantedTable(table);
+    return wanted;
+  });
+  return (change) => {
+    const wanted = wantedFor(change.table);
+    if (!wanted?.operations.has(change.op)) return undefined;
+    if (wanted.table === change.table) return change;
+    return { ...change, table: wanted.table, old: wanted.project(change.old), new: wanted.project(change.new) };
+  };
+}

@@ -1,0 +1,63 @@
+import { createHmac } from "node:crypto";
+import { type Row, type Value, valueAt } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import { type Column, narrowed, qualifiedName, type TableShape, TEXT } from "../model/table.js";
+import { findColumn } from "./column-name.js";
+import type { ColumnRules, Located } from "./selection.js";
+
+export const MASK = "****";
+
+export type Treatment = "show" | "exclude" | "mask" | "hash";
+
+/** A table as seen through column rules. */
+export interface Projection {
+  readonly table: TableShape;
+  project(row: Row | null): Row | null;
+}
+
+/** What happens to each column. Of several rules for one column, the one that hides most applies. */
+export function treatmentsOf(table: TableShape, rules: ColumnRules): Treatment[] {
+  const treatments: Treatment[] = table.columns.map(() => (rules.include ? "exclude" : "show"));
+  const indexesOf = (names: readonly Located[]): number[] => names.map(({ text }) => findColumn(table, text));
+  for (const index of indexesOf(rules.include ?? [])) if (index >= 0) treatments[index] = "show";
+  for (const treatment of ["hash", "mask", "exclude"] as const) {
+    for (const index of indexesOf(rules[treatment])) {
+      if (index >= 0 && treatments[index] !== "exclude") treatments[index] = treatment;
+    }
+  }
+  return treatments;
+}
+
+export function projectionOf(table: TableShape, treatments: readonly Treatment[], hashKey = ""): Projection {
+  if (treatments.every((treatment) => treatment === "show")) return { table, project: (row) => row };
+  const kept = new Map<number, Column>();
+  const readers: ((row: Row) => Value)[] = [];
+  table.columns.forEach((column, index) => {
+    const treatment = column.masked && treatments[index] === "hash" ? "mask" : treatments[index];
+    if (treatment === "exclude") return;
+    if (treatment === "show") {
+      kept.set(index, column);
+      readers.push((row) => valueAt(row, index));
+      return;
+    }
+    kept.set(index, { name: column.name, type: TEXT, ...(treatment === "mask" && { masked: true }) });
+    readers.push((row) => {
+      const value = valueAt(row, index);
+      if (typeof value !== "string") return value;
+      return treatment === "mask" ? MASK : createHmac("sha256", hashKey).update(value).digest("hex");
+    });
+  });
+  return { table: narrowed(table, kept), project: (row) => row && readers.map((read) => read(row)) };
+}
+
+export function renamed(table: TableShape, renames: ColumnRules["rename"]): TableShape {
+  const byIndex = new Map(renames.map((rename) => [findColumn(table, rename.text), rename]));
+  const columns = table.columns.map((column, index) => ({ ...column, name: byIndex.get(index)?.to ?? column.name }));
+  for (const [index, { to, at }] of byIndex) {
+    if (index >= 0 && columns.some(({ name }, other) => name === to && other !== index)) {
+      const problem = `${at}: ${qualifiedName(table)} would have two columns named ${to}`;
+      throw new RepcastError("configuration", problem, "Choose another name.");
+    }
+  }
+  return { ...table, columns };
+}

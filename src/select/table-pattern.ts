@@ -1,0 +1,54 @@
+import type { Naming } from "../contracts/reader.js";
+import { RepcastError } from "../model/errors.js";
+import { quoted, type TableName } from "../model/table.js";
+
+/** A name as the literal pieces between its `*`s. */
+type Glob = readonly string[];
+
+export interface TablePattern {
+  readonly text: string;
+  readonly schema: Glob;
+  readonly name: Glob;
+}
+
+const PART = String.raw`\s*("(?:[^"]|"")+"|[^".\s]+)\s*`;
+const PATTERN = new RegExp(`^(?:${PART}\\.)?${PART}$`);
+
+export const unquoted = (text: string): string => text.slice(1, -1).replaceAll('""', '"');
+
+export function parseTablePattern(text: string, naming: Naming): TablePattern {
+  const [, schema, name] = PATTERN.exec(text) ?? [];
+  if (name === undefined || /^[^"]*,/.test(text)) {
+    throw new RepcastError(
+      "configuration",
+      `${text || "an empty name"} is not a table name or pattern`,
+      `Write one for each entry of the list: orders, sales.orders, "sales.*" or '"East-1"."Order.Lines"'.`,
+    );
+  }
+  const glob = (part: string): Glob =>
+    part.startsWith('"') ? [unquoted(part)] : (naming.foldsCase ? part.toLowerCase() : part).split("*");
+  return { text, schema: schema === undefined ? [naming.defaultSchema] : glob(schema), name: glob(name) };
+}
+
+function matchesGlob([first = "", ...rest]: Glob, name: string): boolean {
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  let at = first.length;
+  for (const piece of rest) {
+    const found = name.indexOf(piece, at);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
+}
+
+export function matchesTable(pattern: TablePattern, table: TableName): boolean {
+  return matchesGlob(pattern.name, table.name) && matchesGlob(pattern.schema, table.schema);
+}
+
+export const hasWildcard = ({ schema, name }: TablePattern): boolean => schema.length > 1 || name.length > 1;
+
+/** The text that selects just this table in a subscription. */
+export function patternFor({ schema, name }: TableName): string {
+  return [schema, name].map((part) => (/^[a-z_][a-z0-9_]*$/.test(part) ? part : quoted(part))).join(".");
+}
