@@ -1,0 +1,33 @@
+import { RepcastError } from "../model/errors.js";
+import { formatDuration } from "./units.js";
+
+export interface Deadline {
+  /** `Infinity` waits for the signal alone. */
+  readonly timeoutMs: number;
+  readonly signal?: AbortSignal;
+  /** What is being waited for, as the subject of a sentence: "connecting to db.example.com:5432". */
+  readonly what: string;
+}
+
+/** Node fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Stops waiting for `work` on timeout or abort. The work itself goes on: the caller destroys what it runs on. */
+export function withDeadline<T>(work: Promise<T>, { timeoutMs, signal, what }: Deadline): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const release = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", onAbort);
+    };
+    const giveUp = (reason: string): void => {
+      release();
+      reject(new RepcastError("transient", `${what} ${reason}`));
+    };
+    const onAbort = (): void => giveUp("was cancelled");
+    const onTimeout = (): void => giveUp(`timed out after ${formatDuration(timeoutMs)}`);
+    const timer = timeoutMs > LONGEST_TIMER_MS ? undefined : setTimeout(onTimeout, timeoutMs);
+    work.finally(release).then(resolve, reject);
+    if (signal?.aborted) onAbort();
+    else signal?.addEventListener("abort", onAbort);
+  });
+}
