@@ -1,0 +1,11 @@
+export { startArtemis } from "./artemis.js";
+export { SERVER_NAMES, type ServerName } from "./catalog.js";
+export { ensureServers, type Servers } from "./ensure.js";
+export { javaProgram, mavenClasspath } from "./java.js";
+export { type SecuredKafka, startKafka } from "./kafka.js";
+export { kcatProgram } from "./kcat.js";
+export { type PostgresOptions, startPostgres } from "./postgres.js";
+export { postgresProgram } from "./postgres-programs.js";
+export { type RabbitmqServer, startRabbitmq } from "./rabbitmq.js";
+export type { Certificates, Secured, SecurityOptions } from "./security.js";
+export type { Server } from "./server.js";
