@@ -1,0 +1,59 @@
+import { isCertificateError } from "../../src/contracts/tls.js";
+import { messageOf, RepcastError } from "../../src/model/errors.js";
+import type { Endpoint } from "./endpoint.js";
+
+export const ACCESS_REFUSED = 403;
+export const NOT_FOUND = 404;
+export const PRECONDITION_FAILED = 406;
+
+/** The reply code with which the broker closed a channel. */
+export function replyCode(error: unknown): unknown {
+  return error instanceof Error && "code" in error ? error.code : undefined;
+}
+
+/** The broker's own words, without the client's around them. */
+export function replyText(error: unknown): string {
+  const text = messageOf(error);
+  return /with message "(?:[A-Z_]+ - )?(.*)"$/s.exec(text)?.[1] ?? text;
+}
+
+/** The broker's limit, if it closed the channel over a message's size. */
+export function exceededLimit(error: unknown): number | undefined {
+  const digits = /message size \d+ is larger than (?:configured )?max size (\d+)/.exec(messageOf(error))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+export function openingFailure(error: unknown, { host, port, user, virtualHost }: Endpoint): RepcastError {
+  if (error instanceof RepcastError) return error;
+  const text = messageOf(error).trim();
+  const broker = `the broker at ${host}:${port}`;
+  const setup = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
+  if (isCertificateError(error)) {
+    const remedy = "Give its CA's certificate as tls.ca, and use a host name that it holds or set tls.servername.";
+    return setup(`the certificate of ${broker} is not trusted: ${text}`, remedy);
+  }
+  if (/alert (certificate|bad certificate|unknown ca|handshake failure)/.test(text)) {
+    return setup(`${broker} refused the TLS handshake`, "Give a certificate that it trusts as tls.cert and tls.key.");
+  }
+  if (/wrong version number|packet length too long/.test(text)) {
+    return setup(`${broker} does not speak TLS`, "Use its TLS port, usually 5671, or amqp:// without tls.");
+  }
+  if (text.includes("ACCESS-REFUSED")) {
+    return setup(`${broker} refused the login of user ${user}`, "Correct the user and the password in the URL.");
+  }
+  // The client drops the broker's reason for closing at this step of the handshake.
+  if (text.startsWith("Expected ConnectionOpenOk")) {
+    const remedy = "Create it (rabbitmqctl add_vhost), and let the user in (rabbitmqctl set_permissions).";
+    return setup(`${broker} refused user ${user} the virtual host ${virtualHost}`, remedy);
+  }
+  return new RepcastError("transient", `cannot connect to ${broker}: ${text}`, "Check that it runs, and the URL.");
+}
+
+export function publishingFailure(error: unknown): RepcastError {
+  if (error instanceof RepcastError) return error;
+  if (replyCode(error) === ACCESS_REFUSED) {
+    const remedy = "Grant the write permission on the exchange (amq.default for a queue): rabbitmqctl set_permissions.";
+    return new RepcastError("setup", `the broker refused to publish: ${replyText(error)}`, remedy);
+  }
+  return new RepcastError("transient", `publishing failed: ${replyText(error)}`);
+}

@@ -1,0 +1,28 @@
+import type { ConnectorKind } from "../../src/contracts/connector.js";
+import type { Address } from "../../src/model/message.js";
+import { Broker } from "./broker.js";
+import { AmqpConnector } from "./connector.js";
+import { endpointOf } from "./endpoint.js";
+import { type Options, options, type Target, target } from "./settings.js";
+
+const DEFAULT_ROUTING_KEY = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
+
+/** AMQP 0-9-1, as RabbitMQ speaks it. */
+const amqp: ConnectorKind<Options, Target> = {
+  options,
+  target,
+  splitsKeyChanges: false,
+  // A dot would add a word to a routing key, and no binding can match a wildcard alone.
+  forbiddenInNames: "[.*#\\p{Cc}]",
+  validate(connection): void {
+    endpointOf(connection);
+  },
+  addressTemplates({ queue, exchange = "", routingKey }, per): Address {
+    return queue === undefined ? { exchange, routingKey: routingKey ?? DEFAULT_ROUTING_KEY[per] } : { queue };
+  },
+  async open(context): Promise<AmqpConnector> {
+    return new AmqpConnector(await Broker.connect(context), context.options, context.target);
+  },
+};
+
+export default amqp;

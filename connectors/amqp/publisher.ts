@@ -1,0 +1,83 @@
+import type { ConfirmChannel, Message as Returned } from "amqplib";
+import { RepcastError } from "../../src/model/errors.js";
+import type { Message } from "../../src/model/message.js";
+import type { Broker } from "./broker.js";
+import { publishOptions, type Route, routeOf } from "./envelope.js";
+
+/** A return carries no sequence number, so its route and id are all that tell which message it is. */
+const identity = ({ exchange, routingKey }: Route, id: string): string => JSON.stringify([exchange, routingKey, id]);
+
+/** Publishes on a confirm channel, one run of messages at a time. */
+export class Publisher {
+  private readonly returned = new Set<string>();
+  private failure: Error | undefined;
+
+  private constructor(
+    private readonly broker: Broker,
+    private readonly channel: ConfirmChannel,
+  ) {
+    channel.on("error", (error) => {
+      this.failure = error;
+    });
+    channel.on("return", ({ fields, properties }: Returned) => {
+      this.returned.add(identity(fields, properties.messageId));
+    });
+  }
+
+  static async open(broker: Broker): Promise<Publisher> {
+    return new Publisher(broker, await broker.openConfirmChannel());
+  }
+
+  /** Resolves once all are confirmed, with those that reached no queue: the broker returns them, then confirms them. */
+  async publish(messages: readonly Message[]): Promise<Set<Message>> {
+    this.returned.clear();
+    try {
+      await this.broker.watch(this.sendAll(messages), "publishing");
+    } catch (error) {
+      throw this.failure ?? error;
+    }
+    if (this.returned.size === 0) return new Set();
+    return new Set(messages.filter(({ address, id }) => this.returned.has(identity(routeOf(address), id))));
+  }
+
+  private sendAll(messages: readonly Message[]): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const unsent = messages.values();
+      let unconfirmed = messages.length;
+      const fail = (error: unknown): void => {
+        this.channel.off("drain", sendMore);
+        reject(error);
+      };
+      const onConfirm = (error: Error | null): void => {
+        this.broker.noteProgress();
+        if (error) fail(error.message === "message nacked" ? nacked() : error);
+        else if (--unconfirmed === 0) {
+          this.channel.off("drain", sendMore);
+          resolve();
+        }
+      };
+      const sendMore = (): void => {
+        try {
+          for (let next = unsent.next(); !next.done; next = unsent.next()) {
+            if (!this.send(next.value, onConfirm)) return;
+          }
+        } catch (error) {
+          fail(error);
+        }
+      };
+      this.channel.on("drain", sendMore);
+      sendMore();
+    });
+  }
+
+  /** Tells whether the channel has room for more. */
+  private send(message: Message, onConfirm: (error: Error | null) => void): boolean {
+    const { exchange, routingKey } = routeOf(message.address);
+    return this.channel.publish(exchange, routingKey, Buffer.from(message.body), publishOptions(message), onConfirm);
+  }
+}
+
+function nacked(): RepcastError {
+  const remedy = "Check whether a queue is full (max-length with reject-publish) or unavailable.";
+  return new RepcastError("transient", "the broker did not take a message (nack)", remedy);
+}

@@ -1,0 +1,56 @@
+import type { AmqpError } from "rhea";
+import { isCertificateError } from "../../src/contracts/tls.js";
+import { messageOf, RepcastError } from "../../src/model/errors.js";
+import type { Endpoint } from "./endpoint.js";
+
+/** The conditions that blame a message itself. Any other may pass, so it is no reason to give the message up. */
+const FAULTS_OF_A_MESSAGE = ["amqp:decode-error", "amqp:invalid-field", "amqp:link:message-size-exceeded"];
+
+export const blamesMessage = ({ condition = "" }: AmqpError): boolean => FAULTS_OF_A_MESSAGE.includes(condition);
+
+export const describe = ({ description, condition }: AmqpError): string =>
+  description ?? condition ?? "no reason given";
+
+/** Artemis reports a missing right to create an address as an internal error, with one of these codes. */
+const isUnauthorized = ({ condition, description = "" }: AmqpError): boolean =>
+  condition === "amqp:unauthorized-access" || /AMQ229(031|032|213)/.test(description);
+
+const setup = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
+
+/** Explains why the broker closed the link to `destination`, or rejected a message for it. */
+export function destinationFailure(error: AmqpError, destination: string): RepcastError {
+  const problem = `the broker refused to send to ${destination}: ${describe(error)}`;
+  if (isUnauthorized(error)) {
+    return setup(problem, "Grant the user's role send, and createAddress and createDurableQueue if it is missing.");
+  }
+  if (error.condition === "amqp:not-found") {
+    return setup(problem, "Create it (anycast for a queue, multicast for a topic), or let the broker auto-create it.");
+  }
+  return new RepcastError("transient", problem);
+}
+
+/** Explains why the broker closed the connection or its session. */
+export function closingFailure(error: AmqpError, { host, port, user }: Endpoint): RepcastError {
+  const broker = `the broker at ${host}:${port}`;
+  if (!isUnauthorized(error))
+    return new RepcastError("transient", `${broker} closed the connection: ${describe(error)}`);
+  if (!user) return setup(`${broker} refused an anonymous login`, "Put a user and a password in the URL.");
+  return setup(`${broker} refused the login of user ${user}`, "Correct the user and the password in the URL.");
+}
+
+export function transportFailure(error: unknown, { host, port }: Endpoint): RepcastError {
+  const text = error === undefined ? "the socket was closed" : messageOf(error).trim();
+  const broker = `the broker at ${host}:${port}`;
+  if (isCertificateError(error)) {
+    const remedy = "Give its CA's certificate as tls.ca, and use a host name that it holds or set tls.servername.";
+    return setup(`the certificate of ${broker} is not trusted: ${text}`, remedy);
+  }
+  if (/alert (certificate|bad certificate|unknown ca|handshake failure)/.test(text)) {
+    return setup(`${broker} refused the TLS handshake`, "Give a certificate that it trusts as tls.cert and tls.key.");
+  }
+  if (/wrong version number|packet length too long/.test(text)) {
+    return setup(`${broker} does not speak TLS`, "Use its TLS port, usually 5671, or jms:// without tls.");
+  }
+  const remedy = "Check that it runs and takes AMQP 1.0 on that port.";
+  return new RepcastError("transient", `the connection to ${broker} failed: ${text}`, remedy);
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { tlsSetting } from "../../src/contracts/tls.js";
+import { duration, size } from "../../src/contracts/units.js";
+
+/** The protocol counts a time to live in 32 bits of milliseconds. */
+const MAX_TIME_TO_LIVE_MS = 2 ** 32 - 1;
+
+const CREATION_IS_THE_BROKERS =
+  "cannot be false for JMS, where the broker alone decides: turn off its auto-create-queues and auto-create-addresses";
+
+export const options = z.strictObject({
+  tls: tlsSetting.optional(),
+  /** Artemis announces no limit. A lower one that a broker does announce applies too. */
+  maxMessageSize: size.refine((bytes) => bytes > 0, "must be more than 0").prefault("64MB"),
+});
+
+export const target = z
+  .strictObject({
+    queue: z.string().min(1).optional(),
+    topic: z.string().min(1).optional(),
+    create: z
+      .boolean()
+      .refine((create) => create, CREATION_IS_THE_BROKERS)
+      .optional(),
+    priority: z.int().min(0).max(9).default(4),
+    timeToLive: duration.refine((ms) => ms > 0 && ms <= MAX_TIME_TO_LIVE_MS, "must be from 1ms to 49d").optional(),
+  })
+  .refine(({ queue, topic }) => (queue === undefined) !== (topic === undefined), "needs either queue or topic");
+
+export type Options = z.infer<typeof options>;
+export type Target = z.infer<typeof target>;
