@@ -1,0 +1,21 @@
+import type { ConnectorKind } from "../../src/contracts/connector.js";
+import { accessOf, type Options, optionsSchema, type Target, targetSchema } from "./settings.js";
+
+const DEFAULT_TOPICS = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
+
+const kafka: ConnectorKind<Options, Target> = {
+  options: optionsSchema,
+  target: targetSchema,
+  splitsKeyChanges: true,
+  forbiddenInNames: "[^A-Za-z0-9._-]",
+  validate: accessOf,
+  addressTemplates: ({ topic }, per) => ({ topic: topic ?? DEFAULT_TOPICS[per] }),
+
+  async open(context) {
+    // Commands that only read the configuration do without kafkajs.
+    const { Producer } = await import("./producer.js");
+    return Producer.open(context);
+  },
+};
+
+export default kafka;

@@ -1,0 +1,28 @@
+import { utf8Length, writeText } from "./text.js";
+
+const SEED = 0x9747b28c;
+const MIX = 0x5bd1e995;
+
+/** Saves a buffer for each key. */
+const scratch = Buffer.allocUnsafeSlow(1024);
+
+function murmur2(bytes: Buffer, length: number): number {
+  const tail = length & ~3;
+  let hash = SEED ^ length;
+  for (let at = 0; at < tail; at += 4) {
+    const word = Math.imul(bytes.readInt32LE(at), MIX);
+    hash = Math.imul(hash, MIX) ^ Math.imul(word ^ (word >>> 24), MIX);
+  }
+  if (length > tail) hash = Math.imul(hash ^ bytes.readUIntLE(tail, length - tail), MIX);
+  hash = Math.imul(hash ^ (hash >>> 13), MIX);
+  return hash ^ (hash >>> 15);
+}
+
+/** The partition that Kafka's Java client gives to this key. */
+export function partitionFor(key: string, partitionCount: number): number {
+  if (partitionCount === 1) return 0;
+  const length = utf8Length(key);
+  const bytes = length <= scratch.length ? scratch : Buffer.allocUnsafe(length);
+  writeText(bytes, 0, key, length);
+  return (murmur2(bytes, length) & 0x7fffffff) % partitionCount;
+}

@@ -1,0 +1,97 @@
+import { RepcastError } from "../../src/model/errors.js";
+import type { Broker } from "./broker.js";
+import type { Cluster } from "./cluster.js";
+import { brokerError } from "./errors.js";
+import { ErrorCode, type ProducerIdentity } from "./protocol.js";
+import { gzipped } from "./record-batch.js";
+import { type Load, MAX_ROUND_BYTES, type Round } from "./round.js";
+import type { Options } from "./settings.js";
+
+const SEQUENCE_RANGE = 2 ** 31;
+
+/** A batch of which the broker stored nothing, or at least confirmed nothing. */
+export interface Rejection {
+  readonly load: Load;
+  readonly code: number;
+}
+
+interface Encoded {
+  readonly load: Load;
+  readonly bytes: Buffer;
+}
+
+/** Sends rounds as one idempotent producer, and keeps its sequence numbers. */
+export class Sender {
+  /** Serves every round, since one has been answered before the next is encoded. */
+  private space = Buffer.alloc(0);
+
+  private constructor(
+    private readonly cluster: Cluster,
+    private readonly identity: ProducerIdentity,
+    private readonly compression: Options["compression"],
+  ) {}
+
+  /** Takes a new producer id, so that no batch can pass for a repeat of one whose fate is unknown. */
+  static async start(cluster: Cluster, compression: Options["compression"]): Promise<Sender> {
+    const broker = await cluster.anyBroker();
+    // A broker fetches its stock of ids only when the first is asked for.
+    const identity = await cluster.waitFor("a producer id", async () => {
+      const answer = await broker.call("InitProducerId", { transactionalId: null, transactionTimeout: 0 });
+      return answer.errorCode === ErrorCode.coordinatorLoading ? undefined : answer;
+    });
+    if (identity.errorCode !== ErrorCode.none) throw brokerError("give a producer id", identity.errorCode);
+    return new Sender(cluster, identity, compression);
+  }
+
+  /** Resolves when every partition has answered. All but the rejected batches are durable. */
+  async send(round: Round): Promise<Rejection[]> {
+    const requests = new Map<Broker, Encoded[]>();
+    for (const encoded of await this.encode(round)) {
+      const { topic, index, leader } = encoded.load.partition;
+      if (!leader) throw new RepcastError("transient", `partition ${index} of the topic ${topic.name} has no leader`);
+      const broker = await this.cluster.brokerAt(leader);
+      requests.set(broker, [...(requests.get(broker) ?? []), encoded]);
+    }
+    const rejections = await Promise.all([...requests].map(([broker, batches]) => produce(broker, batches)));
+    return rejections.flat();
+  }
+
+  private encode({ loads, bytes: roundBytes }: Round): Promise<Encoded[]> {
+    let space = roundBytes <= this.space.length ? this.space : Buffer.allocUnsafeSlow(roundBytes);
+    if (roundBytes <= MAX_ROUND_BYTES) this.space = space;
+    const timestampMs = Date.now();
+    const encodings = loads.map(async (load) => {
+      const bytes = load.batch.encode(space, {
+        ...this.identity,
+        timestampMs,
+        baseSequence: load.partition.nextSequence,
+      });
+      space = space.subarray(bytes.length);
+      return { load, bytes: this.compression === "gzip" ? await gzipped(bytes) : bytes };
+    });
+    return Promise.all(encodings);
+  }
+}
+
+async function produce(broker: Broker, batches: readonly Encoded[]): Promise<Rejection[]> {
+  const answer = await broker.produce(
+    batches.map(({ load: { partition }, bytes }) => ({
+      topic: partition.topic.name,
+      partition: partition.index,
+      bytes,
+    })),
+  );
+  const codes = new Map<string, number>();
+  for (const { topicName, partitions } of answer.topics) {
+    for (const { partition, errorCode } of partitions) codes.set(`${topicName}/${partition}`, errorCode);
+  }
+  return batches.flatMap(({ load }) => {
+    const { partition, batch } = load;
+    const name = `${partition.topic.name}/${partition.index}`;
+    const code = codes.get(name);
+    if (code === undefined) throw new RepcastError("transient", `Kafka's answer left out the partition ${name}`);
+    if (code !== ErrorCode.none) return [{ load, code }];
+    partition.nextSequence = (partition.nextSequence + batch.messages.length) % SEQUENCE_RANGE;
+    return [];
+  });
+}
