@@ -58,6 +58,7 @@ function brokerXml(plainAcceptor: string, tlsAcceptor: string | undefined): stri
   <name>repcast-test</name>
   <persistence-enabled>true</persistence-enabled>
   <journal-type>NIO</journal-type>
+  <journal-pool-files>10</journal-pool-files>
   <max-disk-usage>-1</max-disk-usage>
   <jmx-management-enabled>false</jmx-management-enabled>
   <acceptors>${plainAcceptor}${tlsAcceptor ?? ""}</acceptors>
