@@ -79,6 +79,8 @@ export class Wire {
     this.connection.setVersions(Object.fromEntries(apiVersions.map((api: { apiKey: number }) => [api.apiKey, api])));
     this.connection.setSupportAuthenticationProtocol(apiKeys.SaslAuthenticate in this.connection.versions);
     await this.connection.authenticate();
+    // Where logins expire, kafkajs renews one in its last ten seconds: for a short one, more often than brokers allow.
+    this.connection.reauthenticationThreshold = Math.floor(this.connection.sessionLifetime.toNumber() / 2);
   }
 
   get produceVersion(): number {
