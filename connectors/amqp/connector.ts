@@ -34,14 +34,18 @@ export class AmqpConnector implements Connector {
     let settled = 0;
     while (settled < messages.length) {
       const run = this.nextRun(messages.slice(settled));
-      if (typeof run === "string")
-        return { settled: settled + 1, refusals: [...refusals, { index: settled, reason: run }] };
+      if (typeof run === "string") {
+        refusals.push({ index: settled++, reason: run });
+        break;
+      }
       const unroutable = await this.deliver(run);
       if (unroutable === "too large") continue;
       for (const message of run.messages) {
         if (unroutable.has(message)) refusals.push(this.unroutableRefusal(settled, message.address));
         settled++;
       }
+      // What has not been sent yet need not overtake a failed message.
+      if (unroutable.size > 0 && this.target.onUnroutable === "error") break;
     }
     return { settled, refusals };
   }

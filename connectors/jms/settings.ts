@@ -22,7 +22,7 @@ export const target = z
       .boolean()
       .refine((create) => create, CREATION_IS_THE_BROKERS)
       .optional(),
-    priority: z.int().min(0).max(9).default(4),
+    priority: z.int().min(0, "must be from 0 to 9").max(9, "must be from 0 to 9").default(4),
     timeToLive: duration.refine((ms) => ms > 0 && ms <= MAX_TIME_TO_LIVE_MS, "must be from 1ms to 49d").optional(),
   })
   .refine(({ queue, topic }) => (queue === undefined) !== (topic === undefined), "needs either queue or topic");

@@ -151,6 +151,13 @@ describe("an AMQP exchange", () => {
     expect(idsOf(await drainQueue(url, exchange))).toEqual(idsOf(batch.filter((_, index) => !isLost(index))));
   });
 
+  test("sends nothing more once it knows that a message is unroutable", async () => {
+    const exchange = await boundExchange();
+    const batch = ["unbound.a", "bound.a"].map((routingKey) => message({ exchange, routingKey }));
+    expect(await (await open({ exchange })).write(batch)).toMatchObject({ settled: 1, refusals: [{ index: 0 }] });
+    expect(await drainQueue(url, exchange)).toEqual([]);
+  });
+
   test("reports an unroutable message as dropped under onUnroutable: drop", async () => {
     const exchange = await boundExchange();
     const batch = ["bound.a", "unbound.a"].map((routingKey) => message({ exchange, routingKey }));
