@@ -34,7 +34,11 @@ export async function kindsFor(url: string): Promise<{ url: string; reader?: Rea
     const problem = rest.startsWith("://") ? `the URL's scheme ${name}: is unknown` : "the URL has no known scheme";
     throw new RepcastError("configuration", problem, suggest(`${name}:`, known));
   }
-  return { url: name + rest, reader: (await scheme.reader?.())?.default, connector: (await scheme.connector?.())?.default };
+  return {
+    url: name + rest,
+    reader: (await scheme.reader?.())?.default,
+    connector: (await scheme.connector?.())?.default,
+  };
 }
 
 export async function resolveConnection(

@@ -37,6 +37,8 @@ export interface Bookmark {
   readonly memo: unknown;
 }
 
+export const NEW_BOOKMARK: Bookmark = { position: null, memo: null };
+
 /** Takes committed transactions in commit order. A position is where reading would go on. */
 export interface ChangeSink {
   begin(transaction: Transaction): void;

@@ -22,8 +22,8 @@ export interface Composer {
   skip(queued: QueuedChange, output: Outgoing[]): void;
   /** Appends what it holds back, as when a part is full. */
   flush(output: Outgoing[]): void;
-  /** Where the cursor may go once every message so far is settled. */
-  readonly checkpoint: Checkpoint;
+  /** Where the cursor may go once every message so far is settled. It may be set while nothing is held back. */
+  checkpoint: Checkpoint;
 }
 
 export interface Binding {

@@ -1,5 +1,5 @@
-import { ChangeComposer } from "./change-composer.js";
 import type { Checkpoint } from "../model/change.js";
+import { ChangeComposer } from "./change-composer.js";
 import type { Composer } from "./composer.js";
 import type { Recipe } from "./recipe.js";
 import { TransactionComposer } from "./transaction-composer.js";

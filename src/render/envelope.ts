@@ -40,7 +40,10 @@ export function addressRenderer(recipe: Recipe, root: RecordTerm): AddressRender
 }
 
 /** Adds the user's properties. One that is empty because no value was there is left out: to a selector, NULL. */
-export function propertyRenderer(recipe: Recipe, root: RecordTerm): (input: Input, into: Record<string, string>) => void {
+export function propertyRenderer(
+  recipe: Recipe,
+  root: RecordTerm,
+): (input: Input, into: Record<string, string>) => void {
   const properties = Object.entries(recipe.properties).map(([name, template]) => ({
     name,
     ...compileProperty(template, root),

@@ -1,7 +1,15 @@
 import { ABSENT, UNAVAILABLE } from "../model/change.js";
 import { type ColumnType, TEXT } from "../model/table.js";
 import { type ArrayElement, FROM_SQL_TEXT, parseArrayText } from "../model/text-forms.js";
-import { constant, derived, JSON_TEXT, type RecordTerm, type Term, type ValueTerm, variable } from "./template/terms.js";
+import {
+  constant,
+  derived,
+  JSON_TEXT,
+  type RecordTerm,
+  type Term,
+  type ValueTerm,
+  variable,
+} from "./template/terms.js";
 
 type Encoder = (text: string) => string;
 

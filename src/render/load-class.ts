@@ -66,7 +66,11 @@ function findClass({ text, at }: Located, roots: readonly string[], children: re
   }
   const hint = roots.length === 1 ? " For classes of your own, set functionStrings to their folder." : "";
   const names = classes.map(({ name }) => name);
-  throw new RepcastError("configuration", `${at}: there is no function-string class ${text}`, suggest(text, names) + hint);
+  throw new RepcastError(
+    "configuration",
+    `${at}: there is no function-string class ${text}`,
+    suggest(text, names) + hint,
+  );
 }
 
 function load(name: Located, roots: readonly string[], naming: Naming, children: string[]): FunctionStringClass {

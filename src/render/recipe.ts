@@ -39,7 +39,9 @@ export function checkTemplates(recipe: Recipe): void {
   const overrides = format.layers.filter((layer) => layer.table);
   const sets = [
     templatesFor(format),
-    ...overrides.map(({ table }) => templateSet([...overrides.filter((o) => o.table?.text === table?.text), ...classLayers])),
+    ...overrides.map(({ table }) =>
+      templateSet([...overrides.filter((o) => o.table?.text === table?.text), ...classLayers]),
+    ),
   ];
   for (const { templates, partials } of sets) {
     for (const [name, source] of templates) {

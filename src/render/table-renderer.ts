@@ -59,7 +59,9 @@ export class TableRenderer {
 
   /** The addresses that do not depend on a row. */
   get fixedAddresses(): Address[] {
-    return [...this.operations.values()].flatMap(({ envelope }) => envelope?.address.fixed ?? []);
+    return [...this.operations.values()].flatMap(({ envelope }) =>
+      envelope?.address.fixed ? [envelope.address.fixed] : [],
+    );
   }
 
   /** A change's share of a transaction's message; empty if its template sends nothing. */
@@ -102,6 +104,9 @@ export class TableRenderer {
     const root = changeVocabulary(recipe, op, this.table);
     const body = compileTemplate(source, { syntax: bodySyntax(recipe), root, partials });
     if (recipe.per === "transaction") return { body };
-    return { body, envelope: { address: addressRenderer(recipe, root), addProperties: propertyRenderer(recipe, root) } };
+    return {
+      body,
+      envelope: { address: addressRenderer(recipe, root), addProperties: propertyRenderer(recipe, root) },
+    };
   }
 }

@@ -41,7 +41,8 @@ export class TransactionComposer implements Composer {
     const fragment = this.fragmentFor(queued);
     if (fragment) {
       const bytes = Buffer.byteLength(fragment) + Buffer.byteLength(this.recipe.format.separator);
-      if (this.open && (bytes > this.open.roomBytes || this.open.changes.length >= MAX_PART_CHANGES)) this.flush(output);
+      if (this.open && (bytes > this.open.roomBytes || this.open.changes.length >= MAX_PART_CHANGES))
+        this.flush(output);
       this.open ??= this.emptyPart(queued);
       this.open.changes.push(queued);
       this.open.fragments.push(fragment);

@@ -14,7 +14,11 @@ export function findColumn(table: TableShape, name: string): number {
 export function requireColumn(table: TableShape, name: string): number {
   const index = findColumn(table, name);
   if (index < 0) {
-    throw new RepcastError("configuration", `${qualifiedName(table)} has no column ${name}`, suggest(name, namesOf(table)));
+    throw new RepcastError(
+      "configuration",
+      `${qualifiedName(table)} has no column ${name}`,
+      suggest(name, namesOf(table)),
+    );
   }
   if (table.columns[index]?.masked) {
     const problem = `${name} of ${qualifiedName(table)} was masked when this change was captured`;

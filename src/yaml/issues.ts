@@ -20,7 +20,8 @@ const isWrongShape = (issue: Issue): boolean => issue.code === "invalid_type" &&
 /** Replaces the failure of a union with that of the alternative that the user meant. */
 export function flattened(issues: readonly Issue[]): Issue[] {
   return issues.flatMap((issue) => {
-    const inner = issue.code === "invalid_union" ? issue.errors.find((branch) => !branch.some(isWrongShape)) : undefined;
+    const inner =
+      issue.code === "invalid_union" ? issue.errors.find((branch) => !branch.some(isWrongShape)) : undefined;
     if (!inner) return [issue];
     return flattened(inner).map((nested) => ({ ...nested, path: [...issue.path, ...nested.path] }));
   });
@@ -39,7 +40,8 @@ function expectedBy(issue: Issue): string[] {
 /** Says what is wrong without repeating the value, which may be a secret. */
 export function explain(issue: Issue, path: Path): RepcastError {
   const name = nameOf(path);
-  const mistake = (problem: string, remedy?: string): RepcastError => new RepcastError("configuration", problem, remedy);
+  const mistake = (problem: string, remedy?: string): RepcastError =>
+    new RepcastError("configuration", problem, remedy);
   if (issue.code === "invalid_value") {
     const choices = issue.values.map(String);
     return mistake(`${name} must be one of ${choices.join(", ")}`, suggest(String(issue.input ?? ""), choices));

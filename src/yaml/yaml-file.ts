@@ -74,7 +74,12 @@ export class YamlFile {
   }
 
   /** Validates `value`, by default the whole file. `otherKeys` were taken out of it, and serve as suggestions. */
-  read<Output>(schema: z.ZodType<Output>, path: Path = [], value: unknown = this.content, otherKeys: string[] = []): Output {
+  read<Output>(
+    schema: z.ZodType<Output>,
+    path: Path = [],
+    value: unknown = this.content,
+    otherKeys: string[] = [],
+  ): Output {
     const errors: RepcastError[] = [];
     const described = jsonSchemaOf(schema);
     const properties = { ...described.properties, ...Object.fromEntries(otherKeys.map((key) => [key, {}])) };
@@ -105,5 +110,7 @@ export class YamlFile {
 
 function findPair<Pair extends { key: unknown }>(pairs: readonly Pair[], key: string): Pair | undefined {
   const textOf = (pair: Pair): string => (isScalar(pair.key) ? String(pair.key.value) : "");
-  return pairs.find((pair) => textOf(pair) === key) ?? pairs.find((pair) => textOf(pair).toLowerCase() === key.toLowerCase());
+  return (
+    pairs.find((pair) => textOf(pair) === key) ?? pairs.find((pair) => textOf(pair).toLowerCase() === key.toLowerCase())
+  );
 }

@@ -22,7 +22,8 @@ export const jsonSyntax: Syntax = {
   join: sameState,
 
   escape(term, state) {
-    if (state === ESCAPE) throw new RepcastError("configuration", "a value follows a backslash", "Double the backslash.");
+    if (state === ESCAPE)
+      throw new RepcastError("configuration", "a value follows a backslash", "Double the backslash.");
     if (state === VALUE) return escaped(jsonOf(term), (json) => json);
     return escaped(term.kind === "value" ? term : jsonOf(term), (text) => JSON.stringify(text).slice(1, -1));
   },

@@ -21,7 +21,11 @@ export const csvSyntax: Syntax = {
   escape(term, state, before) {
     if (state === QUOTED_FIELD) return escaped(asValue(term), doubleQuotes);
     if (/(^|[,;\t|\n])$/.test(before)) return escaped(asValue(term), csvField);
-    throw new RepcastError("configuration", "a value shares a field with other text", "Put the field in double quotes.");
+    throw new RepcastError(
+      "configuration",
+      "a value shares a field with other text",
+      "Put the field in double quotes.",
+    );
   },
 };
 
@@ -29,7 +33,9 @@ export const csvSyntax: Syntax = {
 function addressPart(text: string): string {
   if (/^[^.*#>/\\:,\p{Cc}]+$/u.test(text)) return text;
   const fault = text ? "holds a control character or one of . * # > / \\ : ," : "is NULL, empty or missing";
-  const remedy = text ? "Build the address from another column." : "A delete has no new row: use row.COLUMN, or default.";
+  const remedy = text
+    ? "Build the address from another column."
+    : "A delete has no new row: use row.COLUMN, or default.";
   throw new RepcastError("event", `a value in the address ${fault}`, remedy);
 }
 

@@ -58,7 +58,10 @@ class Compiler {
     else if (node.type === "BlockStatement") this.block(node as hbs.AST.BlockStatement, source, scope, output);
     else if (node.type === "PartialStatement") this.partial(node as hbs.AST.PartialStatement, scope, output);
     else if (node.type !== "CommentStatement") {
-      throw mistake("decorators and partial blocks are not supported", "Put a partial in _NAME.hbs, and write {{> NAME}}.");
+      throw mistake(
+        "decorators and partial blocks are not supported",
+        "Put a partial in _NAME.hbs, and write {{> NAME}}.",
+      );
     }
   }
 
@@ -79,7 +82,10 @@ class Compiler {
 
   private mustache(node: hbs.AST.MustacheStatement, scope: Scope, output: Output): void {
     if (!node.escaped) {
-      throw mistake("{{{ }}} is not allowed, since every value is escaped", "Write {{ }}, with a space after a literal {.");
+      throw mistake(
+        "{{{ }}} is not allowed, since every value is escaped",
+        "Write {{ }}, with a space after a literal {.",
+      );
     }
     output.value(this.call(node, scope));
   }
@@ -98,7 +104,8 @@ class Compiler {
     if (node.type === "StringLiteral") return constant((node as hbs.AST.StringLiteral).value);
     if (node.type !== "NumberLiteral") return constant(null);
     const { value } = node as hbs.AST.NumberLiteral;
-    if (Math.abs(value) > Number.MAX_SAFE_INTEGER) throw mistake("a number this long would be rounded", "Put it in quotes.");
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER)
+      throw mistake("a number this long would be rounded", "Put it in quotes.");
     return constant(String(value), INTEGER);
   }
 
@@ -106,7 +113,8 @@ class Compiler {
     const name = node.path.original.toLowerCase();
     const [argument, ...surplus] = node.params;
     if (!BLOCKS.includes(name)) throw mistake(`there is no block #${node.path.original}`, suggest(name, BLOCKS));
-    if (!argument || surplus.length > 0) throw mistake(`#${name} takes one argument`, `Write {{#if (eq op "insert")}}.`);
+    if (!argument || surplus.length > 0)
+      throw mistake(`#${name} takes one argument`, `Write {{#if (eq op "insert")}}.`);
     const subject = this.term(argument, scope);
     const body = (into: Output): void => {
       const scopes = name === "each" || name === "with" ? this.scopesOf(name, subject, node, scope) : [scope];

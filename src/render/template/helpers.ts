@@ -31,7 +31,8 @@ function equal(first: Term, second: Term): ValueTerm {
   return variable((input) => (a.read(input) === b.read(input) ? "true" : "false"), BOOLEAN);
 }
 
-const not = (term: Term): ValueTerm => derived(truthOf(term), BOOLEAN, (truth) => (truth === "true" ? "false" : "true"));
+const not = (term: Term): ValueTerm =>
+  derived(truthOf(term), BOOLEAN, (truth) => (truth === "true" ? "false" : "true"));
 
 function any(terms: readonly Term[]): ValueTerm {
   const truths = terms.map(truthOf).filter((truth) => truth.constant !== "false");
@@ -69,7 +70,8 @@ const HELPERS = new Map<string, readonly [count: 1 | 2 | "2 or more", Helper]>([
 
 export function callHelper(name: string, args: readonly Term[]): Term {
   const [count, helper] = HELPERS.get(name) ?? [];
-  if (!helper) throw new RepcastError("configuration", `there is no helper ${name}`, suggest(name, [...HELPERS.keys()]));
+  if (!helper)
+    throw new RepcastError("configuration", `there is no helper ${name}`, suggest(name, [...HELPERS.keys()]));
   const [first, second, ...rest] = args;
   if (!first || (count === "2 or more" ? !second : args.length !== count)) {
     throw new RepcastError("configuration", `${name} is given ${args.length} arguments`, `It takes ${count}.`);

@@ -30,7 +30,11 @@ export function placeholderPath(name: string, modifier: string): string[] {
   if (image !== "sys") return [image, name];
   const variable = SYSTEM_VARIABLES.get(name.toLowerCase());
   if (variable) return [variable];
-  throw new RepcastError("configuration", `unknown system variable ${name}`, suggest(name, [...SYSTEM_VARIABLES.keys()]));
+  throw new RepcastError(
+    "configuration",
+    `unknown system variable ${name}`,
+    suggest(name, [...SYSTEM_VARIABLES.keys()]),
+  );
 }
 
 export function placeOf({ origin, isInline }: TemplateSource, line: number): string {

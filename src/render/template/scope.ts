@@ -7,7 +7,11 @@ type Path = Pick<hbs.AST.PathExpression, "data" | "depth" | "parts" | "original"
 function fieldOf(owner: Term, name: string, path: Path): Term {
   if (owner.kind !== "record") {
     const problem = `${path.original} looks for ${name} in something that has no fields`;
-    throw new RepcastError("configuration", problem, "Inside #each columns, the whole rows are @root.new and @root.old.");
+    throw new RepcastError(
+      "configuration",
+      problem,
+      "Inside #each columns, the whole rows are @root.new and @root.old.",
+    );
   }
   const names = [...owner.fields.keys()];
   const field = owner.anyField ?? [...owner.fields.values()][indexOfName(name, names)];

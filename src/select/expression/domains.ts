@@ -46,7 +46,13 @@ export const BOOLEANS: Domain<boolean> = {
   key: itself,
   isOrdered: false,
 };
-export const TEXTS: Domain<string> = { noun: "text", parse: itself, compare: compareText, key: itself, isOrdered: true };
+export const TEXTS: Domain<string> = {
+  noun: "text",
+  parse: itself,
+  compare: compareText,
+  key: itself,
+  isOrdered: true,
+};
 const PADDED_TEXTS: Domain<string> = { ...TEXTS, parse: withoutPadding };
 const LABELS: Domain<string> = { ...TEXTS, isOrdered: false };
 const UUIDS: Domain<string> = { ...TEXTS, parse: (text) => text.toLowerCase() };

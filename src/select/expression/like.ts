@@ -26,7 +26,8 @@ export function likeMatcher(pattern: string, escapeCharacter: string | undefined
     throw new RepcastError("configuration", "ESCAPE takes one character", "Write it as in ESCAPE '!'.");
   }
   const searches = stretchesOf(pattern, escapeCharacter).map(
-    (stretch, index, all) => new RegExp(index === all.length - 1 ? `${stretch}$` : stretch, index === 0 ? "suy" : "sug"),
+    (stretch, index, all) =>
+      new RegExp(index === all.length - 1 ? `${stretch}$` : stretch, index === 0 ? "suy" : "sug"),
   );
   return (text) => {
     let at = 0;

@@ -82,8 +82,8 @@ class Parser {
     if (this.take("in")) return negatedIf(isNegated, { type: "in", operand: left, choices: this.list() });
     if (this.take("like")) {
       const pattern = this.string();
-      const escape = this.take("escape") && this.string();
-      return negatedIf(isNegated, { type: "like", operand: left, pattern, escape });
+      const escapeMark = this.take("escape") && this.string();
+      return negatedIf(isNegated, { type: "like", operand: left, pattern, escape: escapeMark });
     }
     if (isNegated) throw syntaxError(this.next, "Expected BETWEEN, IN or LIKE after NOT.");
     return left;

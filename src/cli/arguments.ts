@@ -1,0 +1,29 @@
+import { InvalidArgumentError } from "commander";
+import { parseDurationMs } from "../contracts/units.js";
+
+export interface GlobalOptions {
+  readonly config: string;
+}
+
+export function parseDuration(text: string): number {
+  const durationMs = parseDurationMs(text);
+  if (!durationMs) throw new InvalidArgumentError("Give a duration with its unit, such as 500ms, 30s or 10m.");
+  return durationMs;
+}
+
+export function parseCount(text: string): number {
+  if (text.toLowerCase() === "all") return Number.MAX_SAFE_INTEGER;
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give a whole number, or all.");
+  return Number(text);
+}
+
+/** As milliseconds since 1970. A time without a zone is local. */
+export function parseSince(text: string): number {
+  const agoMs = parseDurationMs(text);
+  if (agoMs !== undefined) return Date.now() - agoMs;
+  const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text.trim().toUpperCase()) ?? [];
+  const timeMs = date ? Date.parse(`${date}T${time}`) : Number.NaN;
+  if (Number.isNaN(timeMs))
+    throw new InvalidArgumentError("Give a duration such as 10m, or a time such as 2031-02-03T04:05Z.");
+  return timeMs;
+}

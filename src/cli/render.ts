@@ -1,0 +1,29 @@
+import { loadConfig } from "../config/load.js";
+import { suggest } from "../contracts/spelling.js";
+import { RepcastError } from "../model/errors.js";
+import { type PreviewOptions, preview } from "../operations/preview.js";
+import type { GlobalOptions } from "./arguments.js";
+import { messageFormatter } from "./display/message.js";
+import { EXIT, print } from "./terminal.js";
+
+const MOST_ROWS = 10_000;
+
+interface Options extends GlobalOptions, PreviewOptions {
+  readonly json?: boolean;
+}
+
+export default async function render(options: Options, name = ""): Promise<number> {
+  if (options.rows > MOST_ROWS)
+    throw new RepcastError("configuration", "--rows is too many", `Take up to ${MOST_ROWS}.`);
+  const { subscriptions } = await loadConfig(options.config);
+  const subscription = subscriptions.find((one) => one.name === name);
+  if (!subscription) {
+    const names = subscriptions.map((one) => one.name);
+    throw new RepcastError("configuration", `there is no subscription ${name}`, suggest(name, names));
+  }
+  const messages = await preview(subscription, options);
+  const format = messageFormatter(options);
+  for (const message of messages) await print(format({ subscription: name, message }));
+  if (messages.length === 0) process.stderr.write(`No current row gives ${name} a message. Try another --op.\n`);
+  return EXIT.done;
+}

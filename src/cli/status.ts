@@ -1,0 +1,62 @@
+import { loadOutline } from "../config/load.js";
+import { formatDuration, formatSize } from "../contracts/units.js";
+import type { State } from "../model/health.js";
+import { type ReaderStatus, readStatus, type SubscriptionStatus } from "../operations/status.js";
+import { displayPath } from "../yaml/text-file.js";
+import type { GlobalOptions } from "./arguments.js";
+import { EXIT, harmless, paintFor, print, type Style } from "./terminal.js";
+
+const STYLES: Readonly<Record<State, Style>> = {
+  starting: "yellow",
+  running: "green",
+  retrying: "yellow",
+  paused: "yellow",
+  blocked: "yellow",
+  suspended: "red",
+  stopped: "dim",
+};
+
+const paint = paintFor(process.stdout);
+
+/** The columns that readers and subscriptions share, then their own, with the reason and the error under each row. */
+function table<Row extends ReaderStatus | SubscriptionStatus>(
+  title: string,
+  rows: readonly Row[],
+  own: Readonly<Record<string, (row: Row) => string>>,
+): string[] {
+  if (rows.length === 0) return [];
+  const heading = [title, "STATE", "POSITION", "LAG", ...Object.keys(own)];
+  const cells = rows.map((row) => [
+    row.name,
+    row.state,
+    row.position ?? "-",
+    row.lagSeconds === null ? "-" : formatDuration(row.lagSeconds * 1000).replace(/^0ms/, "0s"),
+    ...Object.values(own).map((cell) => cell(row)),
+  ]);
+  const widths = heading.map((name, at) => Math.max(name.length, ...cells.map((line) => line[at]?.length ?? 0)));
+  const padded = (line: string[] = []): string[] => line.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  const lines = rows.flatMap(({ state, reason, lastError }, index) => {
+    const line = padded(cells[index]).map((cell, at) => (at === 1 ? paint(STYLES[state], cell) : cell));
+    const notes = [reason, lastError && `last error, at ${lastError.time}: ${lastError.message}`];
+    return [line.join("  ").trimEnd(), ...notes.flatMap((note) => (note ? harmless(note).replace(/^/gm, "  ") : []))];
+  });
+  return ["", paint("bold", padded(heading).join("  ").trimEnd()), ...lines];
+}
+
+export default async function status({ config, json }: GlobalOptions & { readonly json?: boolean }): Promise<number> {
+  const found = readStatus(loadOutline(config));
+  const { running, queue, readers, subscriptions } = found;
+  const lines = [
+    `The agent is ${running ? "running" : "not running"}. The queue in ${displayPath(queue.folder)} holds ${formatSize(queue.bytes)}.`,
+    ...table("READER", readers, {
+      "LOG RETAINED": ({ retainedBytes }) => (retainedBytes === null ? "-" : formatSize(retainedBytes)),
+    }),
+    ...table("SUBSCRIPTION", subscriptions, {
+      BACKLOG: ({ backlog, backlogBytes }) => (backlog === 0 ? "0" : `${backlog} (${formatSize(backlogBytes)})`),
+      DELIVERED: ({ delivered }) => String(delivered),
+      EXCEPTIONS: ({ exceptions }) => String(exceptions),
+    }),
+  ];
+  await print(json ? JSON.stringify(found) : lines.join("\n"));
+  return EXIT.done;
+}

@@ -1,0 +1,47 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { loadOutline } from "../config/load.js";
+import { suggest } from "../contracts/spelling.js";
+import { RepcastError } from "../model/errors.js";
+import { History } from "../operations/history.js";
+import { QueueView } from "../queue/view.js";
+import type { GlobalOptions } from "./arguments.js";
+import { messageFormatter } from "./display/message.js";
+import { EXIT, print } from "./terminal.js";
+
+const POLL_MS = 100;
+const DEFAULT_LINES = 10;
+
+interface Options extends GlobalOptions {
+  readonly lines?: number;
+  readonly since?: number;
+  readonly follow: boolean;
+  readonly json?: boolean;
+}
+
+export default async function tail(options: Options, subscription?: string): Promise<number> {
+  const { dataFolder, subscriptionNames } = loadOutline(options.config);
+  let queue = QueueView.read(dataFolder);
+  const names = [...new Set([...subscriptionNames, ...(queue?.cursorRecords() ?? []).map((one) => one.subscription)])];
+  if (subscription !== undefined && !names.includes(subscription)) {
+    throw new RepcastError("configuration", `there is no subscription ${subscription}`, suggest(subscription, names));
+  }
+  // If the agent has yet to start, all that it delivers is new.
+  const lines = queue && (options.lines ?? (options.since === undefined ? DEFAULT_LINES : undefined));
+  if (!queue) process.stderr.write(`No agent has run on ${dataFolder} yet.\n`);
+  while (!queue) {
+    if (!options.follow) return EXIT.done;
+    await sleep(POLL_MS);
+    queue = QueueView.read(dataFolder);
+  }
+  const history = new History(queue, { subscription: subscription ?? null, sinceMs: options.since ?? 0 });
+  if (lines !== undefined) history.startAtLast(lines);
+  const format = messageFormatter(options);
+  for (;;) {
+    for (const { missed, delivered } of history.read()) {
+      if (missed) process.stderr.write(`Some messages were pruned from the queue before they could be shown.\n`);
+      if (delivered.length > 0) await print(delivered.map(format).join("\n"));
+    }
+    if (!options.follow) return EXIT.done;
+    await sleep(POLL_MS);
+  }
+}

@@ -1,0 +1,20 @@
+export type Role = "reader" | "subscription";
+
+/**
+ * - `retrying`: the last attempt failed, and another will follow.
+ * - `paused`: a reader waits for room in the queue.
+ * - `blocked`: a destination is alive but takes nothing.
+ * - `suspended`: it goes no further until an operator acts.
+ */
+export type State = "starting" | "running" | "retrying" | "paused" | "blocked" | "suspended" | "stopped";
+
+export interface Health {
+  readonly state: State;
+  /** Why it is paused or blocked. */
+  readonly reason?: string;
+  readonly lastError?: { readonly message: string; readonly time: string };
+  /** How much log the source keeps for a reader. */
+  readonly retainedBytes?: number;
+  /** The commit time of the transaction that a reader read last, while there is more to read. */
+  readonly behindSince?: string;
+}

@@ -1,0 +1,68 @@
+import type { Subscription } from "../config/subscriptions.js";
+import type { Reader, SourceTable } from "../contracts/reader.js";
+import { ABSENT, type Change, type Operation, type Row, type Transaction } from "../model/change.js";
+import { combined } from "../model/errors.js";
+import type { Message } from "../model/message.js";
+import type { Outgoing } from "../render/composer.js";
+import { createComposer } from "../render/create-composer.js";
+import { type BoundTable, planCapture } from "../server/plan.js";
+import { visitSource } from "./visit.js";
+
+/** How many rows of a table are searched for some that `where` and `when` let through. */
+const SEARCHED_ROWS = 1000;
+
+export interface PreviewOptions {
+  /** For each table. */
+  readonly rows: number;
+  /** By default the first that the subscription takes. */
+  readonly op?: Operation;
+}
+
+/** The change that the log would give if `op` touched this row. An update leaves every value as it is. */
+function changeOf(table: SourceTable, op: Operation, row: Row): Change {
+  const logged = row.map((value, index) =>
+    table.loggedOldColumns.includes(table.columns[index]?.name ?? "") ? value : ABSENT,
+  );
+  const hasOld = op === "update" || op === "delete";
+  return { op, table, ordinal: 0, old: hasOld ? logged : null, new: op === "insert" || op === "update" ? row : null };
+}
+
+async function sampleChanges(
+  reader: Reader,
+  { table, selector }: BoundTable,
+  op: Operation,
+  count: number,
+): Promise<Change[]> {
+  if (op === "truncate") return [changeOf(table, op, [])];
+  const selected = async (limit: number): Promise<{ changes: Change[]; isAll: boolean }> => {
+    const rows = await reader.sample(table, limit);
+    const changes = rows.map((row) => changeOf(table, op, row)).filter((change) => selector.select(change));
+    return { changes: changes.slice(0, count), isAll: rows.length < limit };
+  };
+  const first = await selected(count);
+  if (first.isAll || first.changes.length === count) return first.changes;
+  return (await selected(Math.max(count, SEARCHED_ROWS))).changes;
+}
+
+/** The messages that some current rows would give, as one made-up transaction. Nothing is stored or sent. */
+export async function preview(subscription: Subscription, options: PreviewOptions): Promise<Message[]> {
+  const { recipe, source } = subscription;
+  const op = options.op ?? recipe.selection.operations[0] ?? "insert";
+  const changes = await visitSource(source, async (reader) => {
+    const { errors, tablesOf } = planCapture([subscription], await reader.tables());
+    if (errors.length > 0) return combined(errors);
+    const sampled: Change[] = [];
+    for (const table of tablesOf.get(subscription) ?? [])
+      sampled.push(...(await sampleChanges(reader, table, op, options.rows)));
+    return sampled;
+  });
+  if (!Array.isArray(changes)) throw changes;
+  const transaction: Transaction = { id: "preview", xid: "0", position: "0", commitTime: new Date().toISOString() };
+  const composer = createComposer(recipe, { sequence: 0, parts: 0 }, Number.MAX_SAFE_INTEGER);
+  const outgoing: Outgoing[] = [];
+  changes.forEach((change, ordinal) => {
+    const endsTransaction = ordinal === changes.length - 1;
+    composer.add({ sequence: ordinal + 1, transaction, endsTransaction, change: { ...change, ordinal } }, outgoing);
+  });
+  return outgoing.map(({ message }) => message);
+}

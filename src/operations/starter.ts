@@ -1,0 +1,81 @@
+import { DEFAULT_TIMEOUT_MS, kindsFor } from "../config/connections.js";
+import type { SourceTable } from "../contracts/reader.js";
+import { RepcastError } from "../model/errors.js";
+import { patternFor } from "../select/table-pattern.js";
+import { visitSource } from "./visit.js";
+
+const PASSWORD_VARIABLE = "REPCAST_PASSWORD";
+
+export interface Starter {
+  readonly text: string;
+  readonly tableCount: number;
+  /** The variable that stands where the URL had its password. */
+  readonly passwordVariable?: string;
+}
+
+/** A value as one line of YAML, in which `${` is not taken for a variable. */
+function scalar(text: string): string {
+  return /^[a-z_][\w.]*$/.test(text) && text !== "null" ? text : JSON.stringify(text.replaceAll("${", () => "$${"));
+}
+
+function subscription(name: string, comment: string, source: string, tables: string[], extra: string[]): string[] {
+  if (tables.length === 0) return [];
+  const from = [
+    "    from:",
+    `      connection: ${source}`,
+    "      tables:",
+    ...tables.map((table) => `        - ${scalar(table)}`),
+  ];
+  return [`  # ${comment}`, `  ${name}:`, ...from, ...extra, "    to: archive"];
+}
+
+/** A configuration that sends every table's changes to a file, and never holds the password. */
+export async function starterConfig(written: string): Promise<Starter> {
+  const { url, reader: kind } = await kindsFor(written);
+  if (!kind)
+    throw new RepcastError("configuration", "the URL is not a database's", "Give one such as postgres://HOST/DB.");
+  const settings = {
+    name: "init",
+    url,
+    options: kind.options.parse({}),
+    folder: process.cwd(),
+    timeoutMs: DEFAULT_TIMEOUT_MS,
+  };
+  kind.validate(settings);
+  const catalog = await visitSource({ kind, settings }, (reader) => reader.tables());
+  const tables = catalog.filter(({ matchesWildcards, obstacle }) => matchesWildcards && !obstacle);
+  const [first] = tables;
+  if (!first)
+    throw new RepcastError("setup", "the database has no tables to subscribe to", "Check its name in the URL.");
+  const source = /^(?!archive$|null$)[a-z][\w-]*$/i.test(first.database) ? first.database : "source";
+  const prefix = `${kind.naming(settings).defaultSchema}.`;
+  const names = (some: readonly SourceTable[]): string[] =>
+    some.map(patternFor).map((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : name));
+  const variable = `\${${PASSWORD_VARIABLE}}`;
+  const safeUrl = url.replace(
+    /^([^/]*\/\/[^/:]*:)[^/]+(?=@)|([?&]password=)[^&]+/g,
+    (_, user, key) => (user ?? key) + variable,
+  );
+  const keyed = names(tables.filter(({ obstacleToUpdates }) => !obstacleToUpdates));
+  const keyless = names(tables.filter(({ obstacleToUpdates }) => obstacleToUpdates));
+  const lines = [
+    "connections:",
+    `  ${source}: ${/\s/.test(safeUrl) ? JSON.stringify(safeUrl) : safeUrl}`,
+    "  archive: file:events.jsonl",
+    "  # bus: kafka://localhost:9092",
+    "  # rabbit: amqp://localhost",
+    "  # artemis: jms://localhost:5672",
+    "",
+    "subscriptions:",
+    ...subscription("changes", "Every insert, update, delete and truncate, as XML.", source, keyed, []),
+    ...subscription(
+      "inserts",
+      "These tables have no key, so their updates and deletes cannot be read.",
+      source,
+      keyless,
+      ["    operations: [insert, truncate]"],
+    ),
+  ];
+  const passwordVariable = safeUrl === url ? undefined : PASSWORD_VARIABLE;
+  return { text: `${lines.join("\n")}\n`, tableCount: tables.length, passwordVariable };
+}

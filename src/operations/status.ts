@@ -1,0 +1,119 @@
+import type { Outline } from "../config/load.js";
+import type { Transaction } from "../model/change.js";
+import type { Health, State } from "../model/health.js";
+import { isLocked } from "../queue/lock.js";
+import { type CursorRecord, QueueView } from "../queue/view.js";
+import { gapError } from "../server/delivery.js";
+
+interface Standing {
+  readonly name: string;
+  readonly state: State;
+  readonly reason: string | null;
+  readonly position: string | null;
+  /** Null where it cannot be known. */
+  readonly lagSeconds: number | null;
+  readonly lastError: NonNullable<Health["lastError"]> | null;
+}
+
+export interface ReaderStatus extends Standing {
+  readonly retainedBytes: number | null;
+}
+
+export interface SubscriptionStatus extends Standing {
+  readonly source: string | null;
+  /** The queued changes of its source that it has yet to look at. */
+  readonly backlog: number;
+  readonly backlogBytes: number;
+  readonly delivered: number;
+  readonly exceptions: number;
+}
+
+export interface Status {
+  readonly running: boolean;
+  readonly queue: { readonly folder: string; readonly bytes: number };
+  readonly readers: readonly ReaderStatus[];
+  readonly subscriptions: readonly SubscriptionStatus[];
+}
+
+const secondsSince = (time: string): number => Math.max(0, Math.round(Date.now() - Date.parse(time)) / 1000);
+
+/** An agent that was killed could not say that it stopped, so only the lock is believed about that. */
+function standingOf(
+  name: string,
+  health: Health | undefined,
+  isRunning: boolean,
+): Omit<Standing, "position" | "lagSeconds"> {
+  const state = health && (isRunning || health.state === "suspended") ? health.state : "stopped";
+  return { name, state, reason: (isRunning && health?.reason) || null, lastError: health?.lastError ?? null };
+}
+
+function readerStatus(queue: QueueView, name: string, isRunning: boolean): ReaderStatus {
+  const health = queue.health("reader", name);
+  const standing = standingOf(name, health, isRunning);
+  const lagSeconds = health?.behindSince ? secondsSince(health.behindSince) : 0;
+  const isKnown = standing.state === "running" || (standing.state === "paused" && lagSeconds > 0);
+  return {
+    ...standing,
+    position: queue.bookmark(name).position,
+    lagSeconds: isKnown ? lagSeconds : null,
+    retainedBytes: health?.retainedBytes ?? null,
+  };
+}
+
+function nextTransaction(queue: QueueView, { source, sequence }: CursorRecord): Transaction | undefined {
+  try {
+    return queue.changesAfter(source, sequence)[0]?.transaction;
+  } catch {
+    // A subscription with a gap, or on a damaged queue, is the one whose status is needed most.
+    return undefined;
+  }
+}
+
+function subscriptionStatus(queue: QueueView, cursor: CursorRecord, isRunning: boolean): SubscriptionStatus {
+  const { subscription: name, source, sequence, delivered, gap } = cursor;
+  const standing = standingOf(name, queue.health("subscription", name), isRunning);
+  const backlog = queue.head(source) - sequence;
+  const next = nextTransaction(queue, cursor);
+  const waiting = next ? secondsSince(next.commitTime) : null;
+  return {
+    ...standing,
+    ...(gap && { state: "suspended", reason: gapError(name, gap).message }),
+    source,
+    position: backlog === 0 ? queue.bookmark(source).position : (next?.position ?? null),
+    lagSeconds: backlog === 0 ? 0 : waiting,
+    backlog,
+    backlogBytes: queue.bytesAfter(source, sequence),
+    delivered,
+    exceptions: queue.exceptionCount(name),
+  };
+}
+
+function neverRun(name: string): SubscriptionStatus {
+  const counts = { backlog: 0, backlogBytes: 0, delivered: 0, exceptions: 0 };
+  return { ...standingOf(name, undefined, false), source: null, position: null, lagSeconds: null, ...counts };
+}
+
+export function readStatus({ dataFolder: folder, subscriptionNames }: Outline): Status {
+  const running = isLocked(folder);
+  const queue = QueueView.read(folder);
+  if (!queue)
+    return { running, queue: { folder, bytes: 0 }, readers: [], subscriptions: subscriptionNames.map(neverRun) };
+  try {
+    return queue.consistently(() => {
+      const cursors = queue.cursorRecords();
+      const sources = new Set([...cursors.map(({ source }) => source), ...queue.sources()]);
+      const unknown = subscriptionNames.filter((name) => !cursors.some(({ subscription }) => subscription === name));
+      return {
+        running,
+        queue: { folder, bytes: queue.usedBytes },
+        readers: [...sources].map((source) => readerStatus(queue, source, running)),
+        subscriptions: [
+          ...cursors.map((cursor) => subscriptionStatus(queue, cursor, running)),
+          ...unknown.map(neverRun),
+        ],
+      };
+    });
+  } finally {
+    queue.close();
+  }
+}

@@ -1,0 +1,30 @@
+import type { Source } from "../config/connections.js";
+import type { Log } from "../contracts/log.js";
+import type { Reader } from "../contracts/reader.js";
+import { classified } from "../model/errors.js";
+
+const SILENT: Log = { info: () => undefined, warn: () => undefined, error: () => undefined, child: () => SILENT };
+
+/** Opens a connection for one piece of work, without retries. Failures carry the connection's name. */
+export async function visit<Peer extends { close(): Promise<void> }, Result>(
+  name: string,
+  open: (signal: AbortSignal) => Promise<Peer>,
+  work: (peer: Peer) => Promise<Result>,
+): Promise<Result> {
+  const scope = new AbortController();
+  try {
+    const peer = await open(scope.signal);
+    return await work(peer).finally(() => peer.close());
+  } catch (error) {
+    throw classified(error).at(name);
+  } finally {
+    scope.abort();
+  }
+}
+
+export function visitSource<Result>(
+  { kind, settings }: Source,
+  work: (reader: Reader) => Promise<Result>,
+): Promise<Result> {
+  return visit(settings.name, (signal) => kind.open({ ...settings, log: SILENT, signal }), work);
+}

@@ -1,0 +1,76 @@
+import { crc32 } from "@node-rs/crc32";
+import { type Change, OPERATIONS, type QueuedChange, type Row, type Transaction } from "../model/change.js";
+import { perShape, type TableShape } from "../model/table.js";
+import type { Store } from "./store.js";
+
+export type StoredChange = readonly [op: number, shape: number, ordinal: number, old: Row | null, row: Row | null];
+
+/** A run of one transaction's changes. A chunk's payload is a JSON array of them. */
+export type Segment = readonly [
+  transaction: readonly [id: string, xid: string, position: string, commitTime: string],
+  endsTransaction: 0 | 1,
+  changes: readonly StoredChange[],
+];
+
+export interface Chunk {
+  readonly checksum: number;
+  readonly payload: Buffer;
+}
+
+export function segmentOf(
+  transaction: Transaction,
+  changes: readonly StoredChange[],
+  end: "ends" | "goes on",
+): Segment {
+  const { id, xid, position, commitTime } = transaction;
+  return [[id, xid, position, commitTime], end === "ends" ? 1 : 0, changes];
+}
+
+/** Turns changes into chunks and back, with their tables as references to stored shapes. */
+export class ChunkCodec {
+  private readonly shapeId: (table: TableShape) => number;
+  private readonly shapes = new Map<number, TableShape>();
+
+  constructor(private readonly store: Store) {
+    this.shapeId = perShape((table) => store.intern("shapes", table));
+  }
+
+  /** Stores a new shape at once, so it must not run in a transaction that could roll back. */
+  pack({ op, table, ordinal, old, new: row }: Change): StoredChange {
+    return [OPERATIONS.indexOf(op), this.shapeId(table), ordinal, old, row];
+  }
+
+  encode(segments: readonly Segment[]): Chunk {
+    const payload = Buffer.from(JSON.stringify(segments));
+    return { checksum: crc32(payload), payload };
+  }
+
+  decode({ checksum, payload }: Chunk, firstSequence: number): QueuedChange[] {
+    if (crc32(payload) !== checksum) throw this.store.damage(`the checksum fails at change ${firstSequence}`);
+    const queued: QueuedChange[] = [];
+    for (const [[id, xid, position, commitTime], ends, changes] of JSON.parse(payload.toString()) as Segment[]) {
+      const transaction = { id, xid, position, commitTime };
+      const ending = ends ? changes.at(-1) : undefined;
+      for (const stored of changes) {
+        const [op, shape, ordinal, old, row] = stored;
+        const change = { op: OPERATIONS[op] ?? "insert", table: this.shape(shape), ordinal, old, new: row };
+        queued.push({
+          sequence: firstSequence + queued.length,
+          transaction,
+          endsTransaction: stored === ending,
+          change,
+        });
+      }
+    }
+    return queued;
+  }
+
+  private shape(id: number): TableShape {
+    let shape = this.shapes.get(id);
+    if (!shape) {
+      shape = this.store.interned<TableShape>("shapes", id);
+      this.shapes.set(id, shape);
+    }
+    return shape;
+  }
+}

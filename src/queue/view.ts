@@ -1,0 +1,151 @@
+import type { Bookmark } from "../contracts/reader.js";
+import type { Checkpoint, QueuedChange } from "../model/change.js";
+import type { Health, Role } from "../model/health.js";
+import { type Chunk, ChunkCodec } from "./chunk.js";
+import { Store } from "./store.js";
+
+export interface CursorRecord extends Checkpoint {
+  readonly subscription: string;
+  readonly source: string;
+  readonly delivered: number;
+  readonly gap: string | null;
+}
+
+export interface DeliveryRecord {
+  readonly id: number;
+  readonly subscription: string;
+  readonly source: string;
+  readonly after: number;
+  readonly parts: number;
+  readonly through: number;
+  readonly sizeLimit: number;
+  readonly recipe: number;
+  readonly count: number;
+  /** A JSON array of message ids. */
+  readonly withheld: string;
+  readonly timeMs: number;
+}
+
+const DELIVERIES_AT_ONCE = 200;
+const SELECT_DELIVERIES = `
+  SELECT *, size_limit AS sizeLimit, time_ms AS timeMs FROM deliveries
+  WHERE (:subscription IS NULL OR subscription = :subscription) AND time_ms >= :sinceMs`;
+
+export interface DeliveryFilter {
+  readonly subscription: string | null;
+  readonly sinceMs: number;
+}
+
+/** The stable queue, for reading. Any number of processes may do so while an agent writes. */
+export class QueueView {
+  protected readonly codec: ChunkCodec;
+
+  protected constructor(protected readonly store: Store) {
+    this.codec = new ChunkCodec(store);
+  }
+
+  /** Undefined if no agent has run in `folder` yet. */
+  static read(folder: string): QueueView | undefined {
+    const store = Store.forReading(folder);
+    return store && new QueueView(store);
+  }
+
+  get usedBytes(): number {
+    return this.store.usedBytes;
+  }
+
+  /** The sources that have been set up, and not torn down. */
+  sources(): string[] {
+    const sql = "SELECT name FROM sources WHERE memo <> 'null' ORDER BY name";
+    return this.store.all<{ name: string }>(sql).map(({ name }) => name);
+  }
+
+  bookmark(source: string): Bookmark {
+    const sql = "SELECT position, memo FROM sources WHERE name = ?";
+    const row = this.store.get<{ position: string | null; memo: string }>(sql, source);
+    return { position: row?.position ?? null, memo: JSON.parse(row?.memo ?? "null") };
+  }
+
+  /** The sequence of the source's newest change. */
+  head(source: string): number {
+    return this.store.number("SELECT head FROM sources WHERE name = ?", source) ?? 0;
+  }
+
+  /** Whether the change after `sequence` has been pruned. */
+  hasPruned(source: string, sequence: number): boolean {
+    return sequence < this.prunedThrough(source);
+  }
+
+  /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
+  changesAfter(source: string, sequence: number): QueuedChange[] {
+    const row = this.store.get<Chunk & { first: number }>(
+      `SELECT last - count + 1 AS first, checksum, payload FROM log JOIN chunks ON id = chunk
+       WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
+      source,
+      sequence,
+    );
+    if (row && row.first <= sequence + 1) return this.codec.decode(row, row.first).slice(sequence + 1 - row.first);
+    if (sequence >= this.head(source)) return [];
+    throw this.store.damage(`change ${sequence + 1} of ${source} is missing`);
+  }
+
+  /** The stored size of the chunks that hold the changes after `sequence`. */
+  bytesAfter(source: string, sequence: number): number {
+    const sql = `SELECT sources.bytes - bytes_before FROM log JOIN sources ON name = source
+                 WHERE source = ? AND last > ? ORDER BY last LIMIT 1`;
+    return this.store.number(sql, source, sequence) ?? 0;
+  }
+
+  cursorRecords(): CursorRecord[] {
+    return this.store.all<CursorRecord>("SELECT * FROM cursors ORDER BY subscription");
+  }
+
+  exceptionCount(subscription: string): number {
+    return this.store.number("SELECT count(*) FROM exceptions WHERE subscription = ?", subscription) ?? 0;
+  }
+
+  /** The changes that a subscription has yet to look at, and those that it set aside. */
+  undelivered({ subscription, source, sequence }: CursorRecord): number {
+    return this.head(source) - sequence + this.exceptionCount(subscription);
+  }
+
+  /** What the agent last said of a reader or a subscription. */
+  health(role: Role, name: string): Health | undefined {
+    const row = this.store.get<{ json: string }>("SELECT json FROM status WHERE role = ? AND name = ?", role, name);
+    return row && JSON.parse(row.json);
+  }
+
+  lastDeliveryId(): number {
+    return this.store.number("SELECT max(id) FROM deliveries") ?? 0;
+  }
+
+  /** Some deliveries after `id`, oldest first, up to `lastId`. */
+  deliveriesAfter(id: number, lastId: number, filter: DeliveryFilter): DeliveryRecord[] {
+    const sql = `${SELECT_DELIVERIES} AND id > :id AND id <= :lastId ORDER BY id LIMIT ${DELIVERIES_AT_ONCE}`;
+    return this.store.all(sql, { ...filter, id, lastId });
+  }
+
+  /** Some deliveries up to `id`, newest first. */
+  deliveriesUpTo(id: number, filter: DeliveryFilter): DeliveryRecord[] {
+    const sql = `${SELECT_DELIVERIES} AND id <= :id ORDER BY id DESC LIMIT ${DELIVERIES_AT_ONCE}`;
+    return this.store.all(sql, { ...filter, id });
+  }
+
+  recipe<Recipe>(id: number): Recipe {
+    return this.store.interned("recipes", id);
+  }
+
+  /** Runs `work` on one state of the queue. It must be brief, since the agent cannot reuse its journal meanwhile. */
+  consistently<Result>(work: () => Result): Result {
+    return this.store.transaction(work);
+  }
+
+  close(): void {
+    this.store.close();
+  }
+
+  protected prunedThrough(source: string): number {
+    const sql = "SELECT last - count FROM log WHERE source = ? ORDER BY last LIMIT 1";
+    return this.store.number(sql, source) ?? this.head(source);
+  }
+}

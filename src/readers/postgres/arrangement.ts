@@ -1,0 +1,110 @@
+import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
+import { RepcastError } from "../../model/errors.js";
+import type { Memo } from "./memo.js";
+import { defaultName, ownPublications, type PostgresOptions } from "./options.js";
+import { type Publication, readPublications } from "./publications.js";
+import { readServer, type Server } from "./server.js";
+import type { Session } from "./session.js";
+import { gap, gapAt, readSlot, type Slot } from "./slot.js";
+
+/** The slot and the publications that a connection uses, and the state that they are in. */
+export interface Arrangement {
+  readonly server: Server;
+  readonly memo: Memo;
+  readonly slot?: Slot;
+  readonly publications: readonly Publication[];
+}
+
+async function firstMemo(session: Session, server: Server, context: ReaderContext<PostgresOptions>): Promise<Memo> {
+  const { options, name } = context;
+  const { database } = session.config;
+  const fallback = defaultName(name, database);
+  const publication = options.publication ?? fallback;
+  const slot = options.slot ?? fallback;
+  const isForeign = publication !== fallback && (await readPublications(session, [publication])).length > 0;
+  return {
+    systemId: server.systemId,
+    database,
+    slot,
+    ownsSlot: slot === fallback || !(await readSlot(session, slot)),
+    publications: isForeign ? [publication] : ownPublications(publication),
+    ownsPublications: !isForeign,
+    publicationIds: [],
+    fences: [],
+  };
+}
+
+export async function readArrangement(
+  session: Session,
+  bookmark: Bookmark,
+  context: ReaderContext<PostgresOptions>,
+): Promise<Arrangement> {
+  const server = await readServer(session);
+  const memo = (bookmark.memo as Memo | null) ?? (await firstMemo(session, server, context));
+  const slot = server.isStandby ? undefined : await readSlot(session, memo.slot);
+  return { server, memo, slot, publications: await readPublications(session, memo.publications) };
+}
+
+export function isSameSource({ server, memo }: Arrangement, session: Session): boolean {
+  return memo.systemId === server.systemId && memo.database === session.config.database;
+}
+
+/** Why a slot that was there before the first run cannot be used. */
+function adoptionError(
+  { memo, publications }: Arrangement,
+  slot: Slot,
+  isExpected: boolean,
+  connection: string,
+): RepcastError | undefined {
+  const name = `the slot ${memo.slot}`;
+  if (slot.database !== memo.database || slot.plugin !== "pgoutput") {
+    const problem = `${name} is not a pgoutput slot of the database ${memo.database}`;
+    return new RepcastError("setup", problem, "Give the connection another with slot: NAME.");
+  }
+  if (!isExpected) {
+    return new RepcastError(
+      "integrity",
+      `${name} exists, but this data folder has no record of it, so changes that it gave out may be undelivered`,
+      `Restore the data folder that goes with it; or go on from where it stands with slot: ${memo.slot}; ` +
+        `or start again from now after repcast teardown ${connection}.`,
+    );
+  }
+  if (slot.isLost) return new RepcastError("setup", `${name} is invalidated`, "Drop it, and Repcast makes a new one.");
+  if (!slot.confirmed) return new RepcastError("transient", `${name} is still being created`);
+  if (publications.length === memo.publications.length) return undefined;
+  return new RepcastError(
+    "setup",
+    `${name} exists, but the publication ${memo.publications[0]} does not, and a slot cannot use a younger one`,
+    "Name the publication that was made before the slot with publication: NAME.",
+  );
+}
+
+/** Why reading cannot begin, or go on from the bookmark, without a gap. */
+export function continuityError(
+  arrangement: Arrangement,
+  session: Session,
+  { position, memo: saved }: Bookmark,
+  { name, options }: ReaderContext<PostgresOptions>,
+): RepcastError | undefined {
+  const { memo, slot, publications, server } = arrangement;
+  if (!isSameSource(arrangement, session)) {
+    return new RepcastError(
+      "integrity",
+      `the URL leads to database ${session.config.database} of server ${server.systemId}, but the queue was read ` +
+        `from ${memo.database} of ${memo.systemId}`,
+      `Correct the URL, or run repcast teardown ${name} --force to start again from now.`,
+    );
+  }
+  const [publication] = memo.publications;
+  if ((options.slot ?? memo.slot) !== memo.slot || (options.publication ?? publication) !== publication) {
+    const problem = `this connection was set up with the slot ${memo.slot} and the publication ${publication}`;
+    return new RepcastError("configuration", problem, `Keep those names, or run repcast teardown ${name} first.`);
+  }
+  if (position === null) {
+    return slot && adoptionError(arrangement, slot, saved !== null || options.slot !== undefined, name);
+  }
+  if (publications.map(({ oid }) => oid).join() !== memo.publicationIds.join()) {
+    return gap(`the publication ${memo.publications.join(" or ")} was dropped, and the slot cannot use a new one`);
+  }
+  return gapAt(position, memo.slot, slot);
+}

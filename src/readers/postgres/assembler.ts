@@ -1,0 +1,120 @@
+import { isDeepStrictEqual } from "node:util";
+import type { ChangeSink } from "../../contracts/reader.js";
+import type { Operation, Row } from "../../model/change.js";
+import type { TableShape } from "../../model/table.js";
+import { formatLsn, parseLsn } from "./lsn.js";
+import type { Fence } from "./memo.js";
+import { type LogMessage, type Relation, type RowMessage, undecodable } from "./pgoutput.js";
+import { RowReader, type TypeName } from "./relations.js";
+
+const MILLISECONDS_TO_2000 = Date.UTC(2000, 0, 1);
+
+export interface Keepalive {
+  readonly tag: "keepalive";
+  /** The server has sent every transaction that committed before it. */
+  readonly lsn: bigint;
+  readonly isAwaited: boolean;
+}
+
+export interface AssemblerContext {
+  readonly systemId: string;
+  readonly fences: readonly Fence[];
+  readonly sink: ChangeSink;
+  describe(relation: Relation, typeNames: ReadonlyMap<number, TypeName>): Promise<TableShape>;
+}
+
+export function commitTimeOf(micros: bigint): string {
+  const seconds = new Date(Number(micros / 1000n) + MILLISECONDS_TO_2000).toISOString().slice(0, 19);
+  const fraction = `.${String(micros % 1_000_000n).padStart(6, "0")}`.replace(/\.?0+$/, "");
+  return `${seconds}${fraction}Z`;
+}
+
+/** Turns pgoutput's messages into transactions for the sink. */
+export class Assembler {
+  private readonly readers = new Map<number, RowReader>();
+  private readonly typeNames = new Map<number, TypeName>();
+  private fences: readonly (Fence & { readonly until: bigint })[];
+  /** The table described just before the message at hand. */
+  private justDescribed?: Relation;
+  private isInTransaction = false;
+  private ordinal = 0;
+
+  constructor(
+    /** The sink has had everything before it. */
+    public position: bigint,
+    private readonly context: AssemblerContext,
+  ) {
+    this.fences = context.fences.map((fence) => ({ ...fence, until: parseLsn(fence.lsn ?? "0/0") }));
+  }
+
+  /** If it returns a promise, the next message must wait for it. */
+  take(message: LogMessage | Keepalive): Promise<void> | undefined {
+    const { sink, systemId } = this.context;
+    switch (message.tag) {
+      case "begin": {
+        const position = formatLsn(message.commitLsn);
+        this.isInTransaction = true;
+        this.ordinal = 0;
+        if (this.fences.length > 0) this.fences = this.fences.filter(({ until }) => message.commitLsn < until);
+        const commitTime = commitTimeOf(message.commitMicros);
+        sink.begin({ id: `${systemId}:${position}`, xid: String(message.xid), position, commitTime });
+        break;
+      }
+      case "commit":
+        this.isInTransaction = false;
+        this.position = message.endLsn;
+        sink.commit(formatLsn(message.endLsn));
+        break;
+      case "keepalive":
+        if (this.isInTransaction || message.lsn < this.position) break;
+        if (message.lsn > this.position || message.isAwaited) sink.advance(formatLsn(message.lsn), message.isAwaited);
+        this.position = message.lsn;
+        break;
+      case "type":
+        this.typeNames.set(message.oid, message);
+        break;
+      case "relation":
+        return this.describe(message.relation);
+      case "truncate":
+        this.justDescribed = undefined;
+        for (const oid of message.oids) this.emit("truncate", oid, this.readerOf(oid).table, null, null);
+        break;
+      case "origin":
+        break;
+      default:
+        this.takeRow(message);
+    }
+    return undefined;
+  }
+
+  private async describe(relation: Relation): Promise<void> {
+    const earlier = this.readers.get(relation.oid);
+    const table = await this.context.describe(relation, this.typeNames);
+    // Work is cached on a shape's identity, and the server describes a table again after every ANALYZE.
+    const shape = earlier && isDeepStrictEqual(earlier.table, table) ? earlier.table : table;
+    this.readers.set(relation.oid, new RowReader(shape, relation.isFull, earlier));
+    this.justDescribed = relation;
+  }
+
+  private takeRow(message: RowMessage): void {
+    const reader = this.readerOf(message.oid);
+    // Before a partition's first row, the server describes its root and then the partition itself.
+    if (this.justDescribed && this.justDescribed.oid !== message.oid) reader.notePartition(this.justDescribed);
+    this.justDescribed = undefined;
+    const rows = reader.read(message);
+    this.emit(message.tag, message.oid, reader.table, rows.old, rows.new);
+  }
+
+  private emit(op: Operation, oid: number, table: TableShape, old: Row | null, row: Row | null): void {
+    if (!this.isInTransaction) throw undecodable("a change stands outside any transaction");
+    const ordinal = this.ordinal++;
+    if (this.fences.some((fence) => fence.table === oid && fence.operations.includes(op))) return;
+    this.context.sink.change({ op, table, ordinal, old, new: row });
+  }
+
+  private readerOf(oid: number): RowReader {
+    const reader = this.readers.get(oid);
+    if (!reader) throw undecodable(`a change names table ${oid}, which was never described`);
+    return reader;
+  }
+}

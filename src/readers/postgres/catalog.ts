@@ -1,0 +1,139 @@
+import type { SourceTable } from "../../contracts/reader.js";
+import { RepcastError } from "../../model/errors.js";
+import { qualifiedName, TEXT } from "../../model/table.js";
+import type { Session } from "./session.js";
+import type { TypeCatalog } from "./types.js";
+
+export interface PostgresTable extends SourceTable {
+  readonly oid: number;
+  /** Quoted for SQL. */
+  readonly sqlName: string;
+  readonly isPartitioned: boolean;
+  /** The partitioned tables that it is part of. */
+  readonly ancestors: readonly number[];
+  /** Whether the user may add it to a publication. */
+  readonly isOwned: boolean;
+  readonly hasUnloggedGeneratedColumns: boolean;
+}
+
+interface RelationRow {
+  readonly oid: number;
+  readonly schema: string;
+  readonly name: string;
+  readonly sqlName: string;
+  readonly kind: string;
+  readonly isPermanent: boolean;
+  readonly isOwned: boolean;
+  readonly isFull: boolean;
+  readonly ancestors: number[];
+  readonly columns: { name: string; type: string; generated: string }[] | null;
+  readonly primaryKey: string[] | null;
+  /** The columns of the index that serves as replica identity. */
+  readonly identity: string[] | null;
+}
+
+/** SQL for the key columns of the index of table `c` that `condition` picks. INCLUDE columns are no part of a key. */
+export const indexColumns = (condition: string): string => `(
+  SELECT json_agg(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid
+  WHERE indrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1]) AND ${condition})`;
+
+const SELECT_RELATIONS = `
+  SELECT c.oid, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS "sqlName", relkind AS kind,
+    relpersistence = 'p' AS "isPermanent", pg_has_role(relowner, 'USAGE') AS "isOwned", relreplident = 'f' AS "isFull",
+    ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
+    (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'generated', attgenerated) ORDER BY attnum)
+     FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
+    ${indexColumns("indisprimary")} AS "primaryKey",
+    ${indexColumns(`indisvalid AND indimmediate
+      AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END`)} AS identity
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
+    AND nspname NOT IN ('pg_catalog', 'information_schema')
+  ORDER BY nspname, relname`;
+
+const OTHER_KINDS: Readonly<Record<string, string>> = { v: "a view", m: "a materialized view", f: "a foreign table" };
+
+function obstacleOf(row: RelationRow): RepcastError | undefined {
+  const name = qualifiedName(row);
+  const kind = OTHER_KINDS[row.kind];
+  if (kind) return new RepcastError("configuration", `${name} is ${kind}, which has no log`, "Subscribe to tables.");
+  if (row.isPermanent) return undefined;
+  return new RepcastError("setup", `${name} is unlogged`, `Exclude it, or run: ALTER TABLE ${row.sqlName} SET LOGGED;`);
+}
+
+/** `stores` are the tables that hold its rows: itself, or its leaf partitions, each with an identity of its own. */
+function describe(row: RelationRow, stores: readonly RelationRow[], facts: CatalogFacts): PostgresTable {
+  const name = qualifiedName(row);
+  const isLogged = ({ generated }: { generated: string }): boolean =>
+    generated === "" || (generated === "s" && facts.logsStoredColumns);
+  const logged = (row.columns ?? []).filter(isLogged);
+  const names = logged.map((column) => column.name);
+  const keyNames = row.identity ?? row.primaryKey ?? [];
+  const key = keyNames.every((column) => names.includes(column)) ? keyNames : [];
+  const notFull = [...new Set([row, ...stores])].filter(({ isFull }) => !isFull);
+  const makeFull = notFull.map(({ sqlName }) => `ALTER TABLE ${sqlName} REPLICA IDENTITY FULL;`).join(" ");
+  const oldColumns = names.filter((column) =>
+    stores.every((store) => store.isFull || store.identity?.includes(column)),
+  );
+  const hasUnloggedGeneratedColumns = logged.length < (row.columns?.length ?? 0);
+  const insertsOnly = "or take only its inserts with operations: [insert]";
+
+  function obstacleToUpdates(): RepcastError | undefined {
+    // A partition that is added later takes its parent's primary key, but not its replica identity.
+    if (row.kind === "p" && !row.primaryKey) {
+      const problem = `${name} is partitioned and has no primary key, so a new partition would have no replica identity`;
+      return new RepcastError("setup", problem, `Give it a primary key, ${insertsOnly}.`);
+    }
+    if (
+      stores.some((store) => !store.isFull && !store.identity) ||
+      key.some((column) => !oldColumns.includes(column))
+    ) {
+      const problem = `${name} has no replica identity, so publishing its updates and deletes would make them fail`;
+      return new RepcastError("setup", problem, `Give it a primary key, ${insertsOnly}, or run: ${makeFull}`);
+    }
+    if (facts.logsStoredColumns && hasUnloggedGeneratedColumns && stores.some(({ isFull }) => isFull)) {
+      const problem = `${name} has REPLICA IDENTITY FULL and a virtual column, so publishing its updates would make them fail`;
+      return new RepcastError("setup", problem, `Give it REPLICA IDENTITY DEFAULT and a primary key, ${insertsOnly}.`);
+    }
+    return undefined;
+  }
+
+  return {
+    oid: row.oid,
+    database: facts.database,
+    schema: row.schema,
+    name: row.name,
+    sqlName: row.sqlName,
+    columns: logged.map((column) => ({ name: column.name, type: facts.types.typeOf(Number(column.type)) ?? TEXT })),
+    key: names.flatMap((column, index) => (key.includes(column) ? [index] : [])),
+    isPartitioned: row.kind === "p",
+    ancestors: row.ancestors,
+    isOwned: row.isOwned,
+    hasUnloggedGeneratedColumns,
+    matchesWildcards: row.ancestors.length === 0 && !OTHER_KINDS[row.kind],
+    obstacle: obstacleOf(row),
+    obstacleToUpdates: obstacleToUpdates(),
+    loggedOldColumns: oldColumns,
+    oldValuesRemedy: `Run: ${makeFull}`,
+  };
+}
+
+export interface CatalogFacts {
+  readonly database: string;
+  readonly types: TypeCatalog;
+  /** From PostgreSQL 18, stored generated columns can be published, and must be if they are in an identity. */
+  readonly logsStoredColumns: boolean;
+}
+
+export async function readTables(session: Session, facts: CatalogFacts): Promise<PostgresTable[]> {
+  const rows = await session.rows<RelationRow>(SELECT_RELATIONS);
+  await facts.types.load(rows.flatMap(({ columns }) => (columns ?? []).map(({ type }) => Number(type))));
+  const leaves = new Map<number, RelationRow[]>(rows.map(({ oid }) => [oid, []]));
+  for (const leaf of rows.filter(({ kind }) => kind === "r")) {
+    for (const ancestor of leaf.ancestors) leaves.get(ancestor)?.push(leaf);
+  }
+  return rows.map((row) => {
+    const partitions = leaves.get(row.oid) ?? [];
+    return describe(row, partitions.length > 0 ? partitions : [row], facts);
+  });
+}

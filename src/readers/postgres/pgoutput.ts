@@ -1,0 +1,164 @@
+import { UNAVAILABLE, type Value } from "../../model/change.js";
+import { RepcastError } from "../../model/errors.js";
+
+export interface RelationColumn {
+  readonly name: string;
+  readonly typeOid: number;
+  readonly isInIdentity: boolean;
+}
+
+export interface Relation {
+  readonly oid: number;
+  readonly schema: string;
+  readonly name: string;
+  /** Its replica identity is FULL. */
+  readonly isFull: boolean;
+  readonly columns: readonly RelationColumn[];
+}
+
+export interface RowMessage {
+  readonly tag: "insert" | "update" | "delete";
+  readonly oid: number;
+  /** What was logged of the old row. Unless the identity is FULL, a null here may stand for any value. */
+  readonly old: Value[] | null;
+  readonly new: Value[] | null;
+}
+
+/** A message of pgoutput's protocol version 1. Times are microseconds since 2000. */
+export type LogMessage =
+  | { readonly tag: "begin"; readonly commitLsn: bigint; readonly commitMicros: bigint; readonly xid: number }
+  | { readonly tag: "commit"; readonly endLsn: bigint }
+  | { readonly tag: "relation"; readonly relation: Relation }
+  | { readonly tag: "type"; readonly oid: number; readonly isBuiltIn: boolean; readonly name: string }
+  | { readonly tag: "truncate"; readonly oids: readonly number[] }
+  | { readonly tag: "origin" }
+  | RowMessage;
+
+const code = (letter: string): number => letter.charCodeAt(0);
+const [NULL_VALUE, UNCHANGED_VALUE, TEXT_VALUE] = [code("n"), code("u"), code("t")];
+
+export function undecodable(problem: string): RepcastError {
+  const remedy = "Nothing was skipped, and the slot keeps its log. Please report this, with PostgreSQL's version.";
+  return new RepcastError("integrity", `the log cannot be decoded: ${problem}`, remedy);
+}
+
+class Fields {
+  private at = 0;
+
+  constructor(private readonly buffer: Buffer) {}
+
+  get isAtEnd(): boolean {
+    return this.at === this.buffer.length;
+  }
+
+  letter(): string {
+    return String.fromCharCode(this.uint8());
+  }
+
+  uint8(): number {
+    return this.buffer.readUInt8(this.skip(1));
+  }
+
+  uint16(): number {
+    return this.buffer.readUInt16BE(this.skip(2));
+  }
+
+  uint32(): number {
+    return this.buffer.readUInt32BE(this.skip(4));
+  }
+
+  uint64(): bigint {
+    return this.buffer.readBigUInt64BE(this.skip(8));
+  }
+
+  name(): string {
+    const end = this.buffer.indexOf(0, this.at);
+    if (end < 0) throw undecodable("a name has no end");
+    return this.buffer.toString("utf8", this.skip(end + 1 - this.at), end);
+  }
+
+  tuple(): Value[] {
+    const values: Value[] = [];
+    for (let count = this.uint16(); count > 0; count--) {
+      const form = this.uint8();
+      if (form === TEXT_VALUE) values.push(this.buffer.toString("utf8", this.skip(this.uint32()), this.at));
+      else if (form === NULL_VALUE) values.push(null);
+      else if (form === UNCHANGED_VALUE) values.push(UNAVAILABLE);
+      else throw undecodable(`a value has the unknown form ${form}`);
+    }
+    return values;
+  }
+
+  /** Moves past `length` bytes, and returns where they start. */
+  skip(length: number): number {
+    const start = this.at;
+    this.at += length;
+    if (this.at > this.buffer.length) throw undecodable("a message ends early");
+    return start;
+  }
+}
+
+function readRelation(fields: Fields): Relation {
+  const [oid, schema, name, isFull] = [fields.uint32(), fields.name(), fields.name(), fields.letter() === "f"];
+  const columns: RelationColumn[] = [];
+  for (let count = fields.uint16(); count > 0; count--) {
+    columns.push({ isInIdentity: (fields.uint8() & 1) === 1, name: fields.name(), typeOid: fields.uint32() });
+    fields.skip(4);
+  }
+  return { oid, schema, name, isFull, columns };
+}
+
+function readRows(tag: RowMessage["tag"], fields: Fields): RowMessage {
+  const oid = fields.uint32();
+  const marker = fields.letter();
+  const old = tag !== "insert" && (marker === "K" || marker === "O") ? fields.tuple() : null;
+  if (tag === "delete" && old) return { tag, oid, old, new: null };
+  if (tag === "delete" || (old ? fields.letter() : marker) !== "N")
+    throw undecodable(`a row is missing from an ${tag}`);
+  return { tag, oid, old, new: fields.tuple() };
+}
+
+function readMessage(fields: Fields): LogMessage {
+  const letter = fields.letter();
+  switch (letter) {
+    case "I":
+      return readRows("insert", fields);
+    case "U":
+      return readRows("update", fields);
+    case "D":
+      return readRows("delete", fields);
+    case "B":
+      return { tag: "begin", commitLsn: fields.uint64(), commitMicros: fields.uint64(), xid: fields.uint32() };
+    case "C": {
+      fields.skip(9);
+      const endLsn = fields.uint64();
+      fields.skip(8);
+      return { tag: "commit", endLsn };
+    }
+    case "R":
+      return { tag: "relation", relation: readRelation(fields) };
+    case "Y":
+      return { tag: "type", oid: fields.uint32(), isBuiltIn: fields.name() === "", name: fields.name() };
+    case "T": {
+      const oids: number[] = [];
+      const count = fields.uint32();
+      fields.skip(1);
+      while (oids.length < count) oids.push(fields.uint32());
+      return { tag: "truncate", oids };
+    }
+    case "O":
+      fields.skip(8);
+      fields.name();
+      return { tag: "origin" };
+    default:
+      throw undecodable(`a message has the unknown type ${JSON.stringify(letter)}`);
+  }
+}
+
+/** The result keeps no reference to `buffer`, which the driver reuses. */
+export function decode(buffer: Buffer): LogMessage {
+  const fields = new Fields(buffer);
+  const message = readMessage(fields);
+  if (!fields.isAtEnd) throw undecodable(`a ${message.tag} message is longer than it should be`);
+  return message;
+}

@@ -1,0 +1,94 @@
+import { Socket } from "node:net";
+import pg from "pg";
+import { withDeadline } from "../../contracts/deadline.js";
+import { explained, lacksTls, sqlState } from "./errors.js";
+import type { Endpoint } from "./url.js";
+
+const GOODBYE_MS = 1000;
+const AS_TEXT = { getTypeParser: () => (text: string) => text };
+
+export interface Patience {
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
+}
+
+/** A socket that ends at once when `signal` aborts, whatever the client on it is waiting for. */
+export function abortableSocket(signal: AbortSignal): Socket {
+  return new Socket({ signal });
+}
+
+/** An ordinary SQL connection, for the catalog and for set-up. */
+export class Session {
+  /** Rejects when the connection is lost. */
+  readonly failure: Promise<never>;
+  private previous: Promise<unknown> = Promise.resolve();
+
+  private constructor(
+    private readonly client: pg.Client,
+    /** The settings that worked, for the replication connection to use too. */
+    readonly config: Endpoint["config"],
+    private readonly patience: Patience,
+  ) {
+    this.failure = new Promise((_, reject) => client.on("error", (error) => reject(explained(error))));
+    this.failure.catch(() => undefined);
+  }
+
+  static async open({ config, tlsChoices }: Endpoint, patience: Patience): Promise<Session> {
+    let failure: unknown;
+    for (const ssl of tlsChoices) {
+      const socket = abortableSocket(patience.signal);
+      const client = new pg.Client({ ...config, ssl, stream: () => socket });
+      const session = new Session(client, { ...config, ssl }, patience);
+      try {
+        await client.connect();
+        return session;
+      } catch (error) {
+        socket.destroy();
+        if (failure === undefined || !lacksTls(error)) failure = error;
+        // Only a server that turns down this kind of connection is worth asking for the other.
+        if (!lacksTls(error) && sqlState(error) !== "28000") break;
+      }
+    }
+    throw explained(failure).at(`${config.host}:${config.port}`);
+  }
+
+  async rows<Row>(text: string, values?: readonly unknown[]): Promise<Row[]> {
+    return this.withinTimeout(() => this.client.query(text, values && [...values]));
+  }
+
+  async row<Row>(text: string, values?: readonly unknown[]): Promise<Row> {
+    const [row] = await this.rows<Row>(text, values);
+    if (!row) throw new Error(`no row came from ${text}`);
+    return row;
+  }
+
+  /** Each value as the server prints it. */
+  async textRows(text: string): Promise<(string | null)[][]> {
+    return this.withinTimeout(() => this.client.query({ text, rowMode: "array", types: AS_TEXT }));
+  }
+
+  /** For a statement that waits for other sessions' transactions, however long they take. */
+  async rowsEventually<Row>(text: string, values: readonly unknown[]): Promise<Row[]> {
+    return this.inTurn(() => this.client.query(text, [...values]));
+  }
+
+  async close(): Promise<void> {
+    const goodbye = { ...this.patience, timeoutMs: GOODBYE_MS, what: "closing" };
+    await withDeadline(this.client.end(), goodbye).catch(() => undefined);
+  }
+
+  private withinTimeout<Row>(send: () => Promise<{ rows: unknown[] }>): Promise<Row[]> {
+    return this.inTurn(() => withDeadline(send(), { ...this.patience, what: "an answer from PostgreSQL" }));
+  }
+
+  /** The client takes one statement at a time. */
+  private async inTurn<Row>(send: () => Promise<{ rows: unknown[] }>): Promise<Row[]> {
+    const result = this.previous.then(send);
+    this.previous = result.catch(() => undefined);
+    try {
+      return (await result).rows as Row[];
+    } catch (error) {
+      throw explained(error);
+    }
+  }
+}

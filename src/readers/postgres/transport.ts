@@ -1,0 +1,85 @@
+import type { Client } from "pg";
+import { LogicalReplicationService } from "pg-logical-replication";
+import { quoted } from "../../model/table.js";
+import type { Keepalive } from "./assembler.js";
+import { formatLsn, parseLsn } from "./lsn.js";
+import { abortableSocket } from "./session.js";
+import type { Endpoint } from "./url.js";
+
+export interface Subscription {
+  readonly slot: string;
+  readonly publications: readonly string[];
+  readonly from: bigint;
+}
+
+export interface TransportListener {
+  /** The buffer is reused once this returns. */
+  message(buffer: Buffer): void;
+  keepalive(keepalive: Keepalive): void;
+}
+
+/** The replication connection. This is the only file that reaches into pg-logical-replication, or below pg's API. */
+export class Transport {
+  /** Resolves when the server has begun to stream. */
+  readonly started: Promise<void>;
+  /** Resolves when the server ends the stream, and rejects when it breaks. */
+  readonly ended: Promise<void>;
+  private readonly service: LogicalReplicationService;
+  private client?: Client;
+
+  constructor(
+    config: Endpoint["config"],
+    { slot, publications, from }: Subscription,
+    listener: TransportListener,
+    signal: AbortSignal,
+  ) {
+    // Left to itself, the library acknowledges what it has received, before that is stored.
+    this.service = new LogicalReplicationService(
+      { ...config, stream: () => abortableSocket(signal) },
+      { acknowledge: { auto: false, timeoutSeconds: 0 } },
+    );
+    const names = publications.map(quoted).join(",").replaceAll("'", "''");
+    const plugin: Parameters<LogicalReplicationService["subscribe"]>[0] = {
+      name: "pgoutput",
+      options: null,
+      parse: listener.message,
+      start: (client) => {
+        this.client = client;
+        const options = `proto_version '1', publication_names '${names}'`;
+        return client.query(`START_REPLICATION SLOT ${quoted(slot)} LOGICAL ${formatLsn(from)} (${options})`);
+      },
+    };
+    this.service.on("heartbeat", (lsn, _time, isAwaited) => {
+      listener.keepalive({ tag: "keepalive", lsn: parseLsn(lsn), isAwaited });
+    });
+    this.started = new Promise((resolve) => this.service.on("start", resolve));
+    this.ended = new Promise((resolve, reject) => {
+      this.service.on("error", reject);
+      this.service.subscribe(plugin, slot).then(() => resolve(), reject);
+    });
+  }
+
+  /** Tells the server that everything before `lsn` is stored. */
+  confirm(lsn: bigint, reply: "wanted" | "unwanted"): void {
+    // The library adds one. That would pass over a commit record that starts exactly at `lsn`.
+    void this.service.acknowledge(formatLsn(lsn - 1n), reply === "wanted");
+  }
+
+  pause(): void {
+    this.client?.connection.stream.pause();
+  }
+
+  resume(): void {
+    this.client?.connection.stream.resume();
+  }
+
+  /** Asks the server to end the stream, so that it has read the last confirmation and freed the slot by `ended`. */
+  finish(): void {
+    this.resume();
+    (this.client?.connection as { endCopyFrom(): void } | undefined)?.endCopyFrom();
+  }
+
+  async close(): Promise<void> {
+    await this.service.stop();
+  }
+}

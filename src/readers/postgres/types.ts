@@ -1,0 +1,76 @@
+import type { ColumnType, ValueKind } from "../../model/table.js";
+import type { Session } from "./session.js";
+
+/** By the object ids of the built-in types, which never change. */
+const KINDS: ReadonlyMap<number, ValueKind> = new Map([
+  [16, "boolean"],
+  [17, "binary"],
+  [20, "bigint"],
+  [21, "integer"],
+  [23, "integer"],
+  [114, "json"],
+  [700, "float"],
+  [701, "float"],
+  [1042, "char"],
+  [1082, "date"],
+  [1083, "time"],
+  [1114, "timestamp"],
+  [1184, "timestamptz"],
+  [1700, "decimal"],
+  [3802, "json"],
+]);
+
+interface TypeRow {
+  readonly oid: number;
+  readonly name: string;
+  readonly category: string;
+  readonly delimiter: string;
+  /** A domain's base type, or 0. */
+  readonly base: number;
+  /** An array's element type, or 0. */
+  readonly element: number;
+}
+
+// Types such as point and int2vector have an element type too, but are not written as arrays.
+const SELECT_TYPES = `
+  SELECT oid, typname AS name, typcategory AS category, typdelim AS delimiter, typbasetype AS base,
+         CASE WHEN typtype <> 'd' AND typoutput = 'array_out'::regproc THEN typelem ELSE 0 END AS element
+  FROM pg_type WHERE oid = ANY ($1::oid[])`;
+
+export class TypeCatalog {
+  private readonly rows = new Map<number, TypeRow>();
+
+  constructor(private readonly session: Session) {}
+
+  /** Looks up the types that are new to it, and those that they are made of. */
+  async load(oids: readonly number[]): Promise<void> {
+    const missing = [...new Set(oids)].filter((oid) => oid !== 0 && !this.rows.has(oid));
+    if (missing.length === 0) return;
+    const found = await this.session.rows<TypeRow>(SELECT_TYPES, [missing]);
+    for (const row of found) this.rows.set(row.oid, row);
+    await this.load(found.flatMap(({ base, element }) => [base, element]));
+  }
+
+  /** The built-in type of this name, if there is one. */
+  async builtIn(name: string): Promise<number | undefined> {
+    const sql = "SELECT oid FROM pg_type WHERE typname = $1 AND typnamespace = 'pg_catalog'::regnamespace";
+    const [row] = await this.session.rows<{ oid: number }>(sql, [name]);
+    if (row) await this.load([row.oid]);
+    return row?.oid;
+  }
+
+  /** Undefined for a type that is not loaded, or has been dropped. */
+  typeOf(oid: number): ColumnType | undefined {
+    const row = this.rows.get(oid);
+    if (!row) return undefined;
+    if (row.base) return this.typeOf(row.base);
+    const element = this.typeOf(row.element);
+    if (!element) return { kind: KINDS.get(oid) ?? (row.category === "S" ? "text" : "other"), name: row.name };
+    return {
+      kind: "array",
+      name: `${element.name}[]`,
+      element,
+      ...(row.delimiter !== "," && { delimiter: row.delimiter }),
+    };
+  }
+}

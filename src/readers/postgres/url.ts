@@ -1,0 +1,116 @@
+import { userInfo } from "node:os";
+import type { ConnectionOptions } from "node:tls";
+import type { ClientConfig } from "pg";
+import type { ConnectionSettings } from "../../contracts/connection.js";
+import { suggest } from "../../contracts/spelling.js";
+import { readPem } from "../../contracts/tls.js";
+import { RepcastError } from "../../model/errors.js";
+
+/** The URL's parameters, with the variables that stand in for them, as in libpq. */
+const PARAMETERS = {
+  host: "PGHOST",
+  port: "PGPORT",
+  dbname: "PGDATABASE",
+  user: "PGUSER",
+  password: "PGPASSWORD",
+  application_name: "PGAPPNAME",
+  options: "PGOPTIONS",
+  sslmode: "PGSSLMODE",
+  sslrootcert: "PGSSLROOTCERT",
+  sslcert: "PGSSLCERT",
+  sslkey: "PGSSLKEY",
+  sslpassword: "PGSSLPASSWORD",
+  channel_binding: "PGCHANNELBINDING",
+  connect_timeout: "PGCONNECT_TIMEOUT",
+} as const;
+type Parameters = Partial<Record<keyof typeof PARAMETERS, string>>;
+
+const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
+
+/** Whatever the server, the database or the role has set, values have one text form and sessions are left alone. */
+const PINNED_SETTINGS = [
+  "DateStyle=ISO",
+  "IntervalStyle=iso_8601",
+  "TimeZone=UTC",
+  "bytea_output=hex",
+  "extra_float_digits=3",
+  "lc_monetary=C",
+  "client_encoding=UTF8",
+  "search_path=pg_catalog",
+  "statement_timeout=0",
+  "lock_timeout=0",
+];
+
+export interface Endpoint {
+  readonly config: ClientConfig & { database: string; user: string; application_name: string };
+  /** In the order in which to try them. `false` is a plain connection. */
+  readonly tlsChoices: readonly (ConnectionOptions | false)[];
+}
+
+const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
+
+function parametersOf(text: string): Parameters {
+  try {
+    // URL refuses a user without a host, which is how a Unix socket is asked for.
+    const url = new URL(text.replace(/^([^/]*\/\/[^/]*@)\//, "$1%00/"));
+    if (url.hash || !text.includes("://")) throw new URIError();
+    const [user, password, host, dbname] = [url.username, url.password, url.hostname, url.pathname.slice(1)].map(
+      (part) => decodeURIComponent(part.replace(/^(?:%00|\[(.*)\])$/, "$1")),
+    );
+    return { user, password, host, dbname, port: url.port, ...Object.fromEntries(url.searchParams) };
+  } catch {
+    const remedy = "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any / ? # or % in a part.";
+    throw mistake("the URL is malformed", remedy);
+  }
+}
+
+function tlsChoices(given: Parameters, folder: string): Endpoint["tlsChoices"] {
+  const isSystemTrust = given.sslrootcert === "system";
+  const mode = given.sslmode?.toLowerCase() ?? (isSystemTrust ? "verify-full" : "prefer");
+  if (!SSL_MODES.includes(mode)) throw mistake(`sslmode cannot be ${mode}`, suggest(mode, SSL_MODES));
+  if (mode === "disable" || given.host?.startsWith("/")) return [false];
+  const ca = isSystemTrust ? undefined : readPem(folder, given.sslrootcert, "sslrootcert");
+  if (mode === "verify-ca" && !ca) {
+    throw mistake("sslmode=verify-ca needs sslrootcert", "Give your CA's certificate, or use verify-full.");
+  }
+  const tls: ConnectionOptions = {
+    ca,
+    cert: readPem(folder, given.sslcert, "sslcert"),
+    key: readPem(folder, given.sslkey, "sslkey"),
+    passphrase: given.sslpassword,
+    rejectUnauthorized: mode.startsWith("verify") || ca !== undefined,
+    ...(mode !== "verify-full" && { checkServerIdentity: () => undefined }),
+  };
+  if (mode === "allow") return [false, tls];
+  return mode === "prefer" ? [tls, false] : [tls];
+}
+
+export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknown>): Endpoint {
+  const written = parametersOf(url);
+  const known = Object.keys(PARAMETERS);
+  const unknown = Object.keys(written).find((name) => !known.includes(name));
+  if (unknown) throw mistake(`the URL has an unknown parameter ${unknown}`, suggest(unknown, known));
+  const given: Parameters = Object.fromEntries(
+    Object.entries(PARAMETERS).map(([name, variable]) => [
+      name,
+      written[name as keyof Parameters] || process.env[variable] || undefined,
+    ]),
+  );
+  if (given.host?.includes(",")) throw mistake("the URL names several hosts", "Name the primary alone.");
+  const user = given.user ?? userInfo().username;
+  const settings = [...PINNED_SETTINGS, `wal_sender_timeout=${timeoutMs}`].map((setting) => `-c ${setting}`);
+  const config = {
+    host: given.host ?? "localhost",
+    port: Number(given.port ?? 5432),
+    user,
+    password: given.password,
+    database: given.dbname ?? user,
+    application_name: given.application_name ?? "repcast",
+    options: [given.options ?? "", ...settings].join(" ").trim(),
+    enableChannelBinding: given.channel_binding !== "disable",
+    connectionTimeoutMillis: Number(given.connect_timeout) * 1000 || timeoutMs,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: timeoutMs,
+  };
+  return { config, tlsChoices: tlsChoices(given, folder) };
+}

@@ -1,0 +1,167 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Subscription } from "../config/subscriptions.js";
+import type { Connector } from "../contracts/connector.js";
+import { withDeadline } from "../contracts/deadline.js";
+import type { QueuedChange } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import type { Cursor } from "../queue/cursor.js";
+import type { Queue } from "../queue/queue.js";
+import { changeId, describeRow, type Outgoing } from "../render/composer.js";
+import { createComposer } from "../render/create-composer.js";
+import { transactionAddress } from "../render/transaction-renderer.js";
+import { type Batch, Feed } from "./feed.js";
+import { Ledger } from "./ledger.js";
+import type { Reporter } from "./reporter.js";
+import type { Attempt, Task } from "./retry.js";
+
+const NO_LIMIT = Number.MAX_SAFE_INTEGER;
+/** A write that takes this long shows as blocked, even if the peer gives no reason. */
+const SLOW_WRITE_MS = 3000;
+
+function suspension(problem: string): RepcastError {
+  const remedy = "The subscription is suspended and loses nothing. Restart once that is mended, or set onError: skip.";
+  return new RepcastError("event", problem.replace(/\.$/, ""), remedy);
+}
+
+export interface DeliveryContext {
+  readonly queue: Queue;
+  readonly stopping: AbortSignal;
+  /** Aborts once the source will add nothing more to the queue, or the agent stops. */
+  readonly inputEnded: AbortSignal;
+  readonly isOnce: boolean;
+  progressed(): void;
+}
+
+/** Takes one subscription's messages from the queue to its destination. */
+export class Delivery implements Task {
+  private hasTried = false;
+
+  constructor(
+    private readonly subscription: Subscription,
+    readonly cursor: Cursor,
+    readonly reporter: Reporter,
+    private readonly context: DeliveryContext,
+  ) {}
+
+  /** How many queued changes it has yet to look at. */
+  get backlog(): number {
+    return this.context.queue.head(this.cursor.source) - this.cursor.checkpoint.sequence;
+  }
+
+  /** Whoever runs a broker may mend a password or a right at any time, and capture must go on until then. */
+  retriesRefusals(): boolean {
+    return !this.context.isOnce;
+  }
+
+  async attempt({ signal, succeeded }: Attempt): Promise<"done"> {
+    const { destination, target, recipe } = this.subscription;
+    await this.passOverUnwanted();
+    if (this.hasTried && this.context.inputEnded.aborted && this.backlog === 0) return "done";
+    this.hasTried = true;
+    const onBlocked = (reason: string | null): void => this.showBlocked(reason);
+    const opening = destination.kind.open({ ...destination.settings, target, signal, onBlocked });
+    const connector = await withDeadline(opening, {
+      timeoutMs: NO_LIMIT,
+      signal: this.context.stopping,
+      what: "opening",
+    });
+    try {
+      const sizeLimit = recipe.per === "transaction" ? await connector.sizeLimit(transactionAddress(recipe)) : NO_LIMIT;
+      await this.deliver(connector, Math.min(sizeLimit, NO_LIMIT), succeeded);
+      return "done";
+    } finally {
+      await connector.close();
+    }
+  }
+
+  /** A destination that is down must not make the queue keep changes that were never meant for it. */
+  private async passOverUnwanted(): Promise<void> {
+    const { queue, stopping } = this.context;
+    const feed = new Feed(
+      queue,
+      this.cursor,
+      createComposer(this.subscription.recipe, this.cursor.checkpoint, NO_LIMIT),
+    );
+    this.requireNoGap();
+    while (!feed.isAtHead && !stopping.aborted) {
+      const { outgoing, checkpoint, failure } = feed.next();
+      if (outgoing.length > 0 || failure) return;
+      this.cursor.move(checkpoint);
+      await nextTurn();
+      this.requireNoGap();
+    }
+  }
+
+  private async deliver(connector: Connector, sizeLimit: number, succeeded: () => void): Promise<void> {
+    const { queue, stopping, inputEnded, progressed } = this.context;
+    const { recipe, onError } = this.subscription;
+    const skip = (queued: QueuedChange, error: RepcastError): void =>
+      this.setAside(changeId(queued), [queued], error.message);
+    const composer = createComposer(recipe, this.cursor.checkpoint, sizeLimit);
+    const feed = new Feed(queue, this.cursor, composer, onError === "skip" ? skip : undefined);
+    const ledger = new Ledger(this.cursor, sizeLimit);
+    while (!stopping.aborted) {
+      this.requireNoGap();
+      if (!feed.isAtHead) {
+        await this.send(connector, feed.next(), ledger);
+        progressed();
+      }
+      succeeded();
+      this.reporter.update({ state: "running" });
+      if (!feed.isAtHead) await nextTurn();
+      else if (inputEnded.aborted) return;
+      else await queue.nextCommit(inputEnded).catch(() => undefined);
+    }
+  }
+
+  private async send(connector: Connector, { outgoing, checkpoint, failure }: Batch, ledger: Ledger): Promise<void> {
+    for (let rest = outgoing; rest.length > 0; ) {
+      this.requireNoGap();
+      const slow = setTimeout(() => this.showSlow(), SLOW_WRITE_MS);
+      const receipt = await connector.write(rest.map(({ message }) => message)).finally(() => clearTimeout(slow));
+      const refusals = new Map(receipt.refusals.map((refusal) => [refusal.index, refusal]));
+      try {
+        for (const [index, sent] of rest.slice(0, receipt.settled).entries()) {
+          const refusal = refusals.get(index);
+          if (refusal && !refusal.dropped) this.refused(sent, refusal.reason);
+          ledger.settle(sent, refusal ? "withheld" : "confirmed");
+        }
+      } finally {
+        ledger.moveCursor();
+      }
+      rest = rest.slice(receipt.settled);
+    }
+    this.cursor.move(checkpoint);
+    if (failure) throw suspension(failure.message);
+  }
+
+  private refused({ message: { id, key, properties }, changes }: Outgoing, reason: string): void {
+    const problem = `${properties.table ? describeRow(properties.table, key) : `transaction ${id}`}: ${reason}`;
+    if (this.subscription.onError === "suspend") throw suspension(problem);
+    this.setAside(id, changes, problem);
+  }
+
+  private setAside(event: string, changes: readonly QueuedChange[], reason: string): void {
+    this.cursor.setAside(event, changes, reason);
+    this.reporter.skipped(event, reason);
+  }
+
+  private requireNoGap(): void {
+    const { gap, subscription } = this.cursor;
+    if (gap) throw gapError(subscription, gap);
+  }
+
+  private showSlow(): void {
+    if (this.reporter.health.state !== "blocked") this.showBlocked("the destination is slow to confirm");
+  }
+
+  private showBlocked(reason: string | null): void {
+    if (reason) this.reporter.log.warn(`blocked: ${reason}`);
+    this.reporter.update(reason ? { state: "blocked", reason } : { state: "running" });
+  }
+}
+
+export function gapError(subscription: string, gap: string): RepcastError {
+  const remedy = `To start it afresh, stop the agent and run repcast drop ${subscription}; then reload its consumers.`;
+  return new RepcastError("integrity", `${subscription} has a gap: ${gap}`, remedy);
+}

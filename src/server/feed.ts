@@ -1,0 +1,72 @@
+import type { Checkpoint, QueuedChange } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import type { Cursor } from "../queue/cursor.js";
+import type { QueueView } from "../queue/view.js";
+import type { Composer, Outgoing } from "../render/composer.js";
+
+const BATCH_CHARACTERS = 1_000_000;
+/** Where few changes give a message, a batch still ends in time for the other loops to have their turn. */
+const BATCH_CHUNKS = 16;
+/** What a message costs besides its body. */
+const OVERHEAD_CHARACTERS = 200;
+
+export interface Batch {
+  readonly outgoing: readonly Outgoing[];
+  /** Where the cursor may go once all of them are settled. */
+  readonly checkpoint: Checkpoint;
+  /** What stopped the batch at the next change. */
+  readonly failure?: RepcastError;
+}
+
+/** Reads on from a cursor, and renders what it finds into batches of bounded size. */
+export class Feed {
+  private changes: QueuedChange[] = [];
+  private index = 0;
+  private sequence: number;
+
+  constructor(
+    private readonly queue: QueueView,
+    private readonly cursor: Cursor,
+    private readonly composer: Composer,
+    /** Sets a change aside that cannot be rendered. Without it, such a change ends the feed. */
+    private readonly skip?: (queued: QueuedChange, error: RepcastError) => void,
+  ) {
+    this.sequence = cursor.checkpoint.sequence;
+  }
+
+  get isAtHead(): boolean {
+    return this.sequence >= this.queue.head(this.cursor.source);
+  }
+
+  next(): Batch {
+    const outgoing: Outgoing[] = [];
+    let [characters, counted, chunks] = [0, 0, 0];
+    while (characters < BATCH_CHARACTERS) {
+      if (this.index === this.changes.length && !(chunks++ < BATCH_CHUNKS && this.readChunk())) break;
+      const failure = this.compose(this.changes[this.index++] as QueuedChange, outgoing);
+      if (failure) return { outgoing, checkpoint: this.composer.checkpoint, failure };
+      while (counted < outgoing.length)
+        characters += (outgoing[counted++]?.message.body.length ?? 0) + OVERHEAD_CHARACTERS;
+    }
+    return { outgoing, checkpoint: this.composer.checkpoint };
+  }
+
+  private readChunk(): boolean {
+    this.changes = this.queue.changesAfter(this.cursor.source, this.sequence);
+    this.index = 0;
+    return this.changes.length > 0;
+  }
+
+  private compose(queued: QueuedChange, outgoing: Outgoing[]): RepcastError | undefined {
+    this.sequence = queued.sequence;
+    try {
+      this.composer.add(queued, outgoing);
+    } catch (error) {
+      if (!(error instanceof RepcastError)) throw error;
+      if (!this.skip) return error;
+      this.skip(queued, error);
+      this.composer.skip(queued, outgoing);
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,114 @@
+import type { ChangeSink, LogStream } from "../contracts/reader.js";
+import type { Change, Transaction } from "../model/change.js";
+import type { LogWriter } from "../queue/log-writer.js";
+import type { Queue } from "../queue/queue.js";
+import type { Reporter } from "./reporter.js";
+
+/** A stream that stays paused is closed: the source cannot shut down while it waits to send. */
+const LONGEST_PAUSE_MS = 15_000;
+/** A reader that is keeping up goes from transaction to transaction faster than `status` needs to know. */
+const REPORT_EVERY_MS = 1000;
+/** Short pauses are how a full queue sets the pace, and are not worth a word. */
+const NOTABLE_PAUSE_MS = 1000;
+
+export interface IntakeContext {
+  readonly source: string;
+  readonly queue: Queue;
+  readonly reporter: Reporter;
+  filter(change: Change): Change | undefined;
+  reasonToPause(): string | undefined;
+  /** The log has moved on. */
+  progressed(): void;
+  /** A position is stored, so the whole path works. */
+  succeeded(): void;
+}
+
+/** One stream's way into the queue. It alone decides what the source may be told to discard, and when it must wait. */
+export class Intake implements ChangeSink {
+  /** Rejects if the queue cannot store, and resolves if the stream has been paused for too long. */
+  readonly interruption: Promise<"again">;
+  private interrupt: () => void = () => undefined;
+  private readonly writer: LogWriter;
+  private readonly timer = setInterval(() => this.report(), REPORT_EVERY_MS);
+  private readonly stopListening: () => void;
+  private stream?: LogStream;
+  private pausedAtMs?: number;
+  /** The commit time of the newest transaction since the last report. */
+  private newestCommitTime?: string;
+  private isInTransaction = false;
+
+  constructor(private readonly context: IntakeContext) {
+    let failed: (error: Error) => void = () => undefined;
+    this.interruption = new Promise((resolve, reject) => {
+      this.interrupt = () => resolve("again");
+      failed = reject;
+    });
+    this.interruption.catch(() => undefined);
+    this.writer = context.queue.writer(context.source, { stored: (position) => this.stored(position), failed });
+    this.stopListening = context.queue.onCommit(() => this.resumeIfRoom());
+  }
+
+  attach(stream: LogStream): void {
+    this.stream = stream;
+  }
+
+  begin(transaction: Transaction): void {
+    this.isInTransaction = true;
+    this.newestCommitTime = transaction.commitTime;
+    this.writer.begin(transaction);
+  }
+
+  change(change: Change): void {
+    const wanted = this.context.filter(change);
+    if (wanted) this.writer.change(wanted);
+    this.context.progressed();
+  }
+
+  commit(position: string): void {
+    this.isInTransaction = false;
+    this.writer.commit(position);
+    this.context.progressed();
+  }
+
+  advance(position: string, isAwaited: boolean): void {
+    this.writer.advance(position, isAwaited);
+    this.context.progressed();
+  }
+
+  retaining(retainedBytes: number): void {
+    this.context.reporter.update({ retainedBytes });
+  }
+
+  /** Stores and acknowledges what is committed. */
+  close(): void {
+    clearInterval(this.timer);
+    this.stopListening();
+    this.writer.close();
+  }
+
+  private stored(position: string): void {
+    this.stream?.acknowledge(position);
+    this.context.succeeded();
+    // Pausing only just after a commit means that closing a paused stream throws little work away.
+    if (this.pausedAtMs !== undefined || !this.context.reasonToPause()) return;
+    this.pausedAtMs = Date.now();
+    this.stream?.pause();
+  }
+
+  private resumeIfRoom(): void {
+    if (this.pausedAtMs === undefined || this.context.reasonToPause()) return;
+    this.pausedAtMs = undefined;
+    this.stream?.resume();
+    this.context.reporter.update({ state: "running" });
+  }
+
+  private report(): void {
+    const { reporter } = this.context;
+    const pausedMs = Date.now() - (this.pausedAtMs ?? Date.now());
+    if (pausedMs >= NOTABLE_PAUSE_MS) reporter.paused(this.context.reasonToPause());
+    if (pausedMs >= LONGEST_PAUSE_MS) this.interrupt();
+    if (this.pausedAtMs !== undefined && !this.newestCommitTime) return;
+    reporter.update({ behindSince: this.newestCommitTime });
+    if (!this.isInTransaction) this.newestCommitTime = undefined;
+  }
+}

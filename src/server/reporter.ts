@@ -1,0 +1,62 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Log } from "../contracts/log.js";
+import type { RepcastError } from "../model/errors.js";
+import type { Health } from "../model/health.js";
+
+/** A failure that goes on is logged again this often. */
+const REMIND_MS = 5 * 60_000;
+const SKIP_LOG_EVERY_MS = 1000;
+
+/** Tells the log and `status` how one reader or subscription is doing. */
+export class Reporter {
+  health: Health = { state: "starting" };
+  private skipLoggedMs = 0;
+  private outage?: { readonly message: string; readonly loggedMs: number };
+
+  constructor(
+    readonly log: Log,
+    private readonly save: (health: Health) => void,
+  ) {
+    save(this.health);
+  }
+
+  update(change: Partial<Health>): void {
+    // A reason belongs to one state.
+    const health = { ...this.health, ...(change.state && { reason: undefined }), ...change };
+    if (isDeepStrictEqual(health, this.health)) return;
+    this.health = health;
+    this.save(health);
+  }
+
+  retrying(error: RepcastError): void {
+    const { message } = error;
+    if (message !== this.outage?.message || Date.now() - this.outage.loggedMs >= REMIND_MS) {
+      this.log.warn(`${message} (retrying)`);
+      this.outage = { message, loggedMs: Date.now() };
+    }
+    this.update({ state: "retrying", lastError: { message, time: new Date().toISOString() } });
+  }
+
+  paused(reason: string | undefined): void {
+    if (this.health.state !== "paused") this.log.warn(`paused: ${reason}. The source keeps its log meanwhile.`);
+    this.update({ state: "paused", reason });
+  }
+
+  /** A table whose every row fails must not flood the log; `status` counts them all. */
+  skipped(event: string, message: string): void {
+    if (Date.now() - this.skipLoggedMs < SKIP_LOG_EVERY_MS) return;
+    this.skipLoggedMs = Date.now();
+    this.log.warn(`moved ${event} to the exceptions log: ${message}`);
+    this.update({ lastError: { message, time: new Date().toISOString() } });
+  }
+
+  recovered(): void {
+    if (this.outage) this.log.info("recovered");
+    this.outage = undefined;
+  }
+
+  suspended({ message }: RepcastError): void {
+    for (const line of message.split("\n")) this.log.error(line);
+    this.update({ state: "suspended", lastError: { message, time: new Date().toISOString() } });
+  }
+}

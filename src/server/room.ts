@@ -1,0 +1,39 @@
+import type { QueueSettings } from "../config/schema.js";
+import { formatSize } from "../contracts/units.js";
+import type { Cursor } from "../queue/cursor.js";
+import type { Queue } from "../queue/queue.js";
+
+/** Applies `queue.whenFull`. */
+export class Room {
+  constructor(
+    private readonly queue: Queue,
+    private readonly settings: QueueSettings,
+    private readonly cursors: readonly Cursor[],
+  ) {
+    if (settings.whenFull === "detach") queue.onCommit(() => this.detachSlowest());
+  }
+
+  /**
+   * Why a source must wait, if it must. It waits only for its own subscriptions, so that a transaction larger than the
+   * queue never waits on itself, and no source's log is held up by another's backlog.
+   */
+  reasonToPause(source: string): string | undefined {
+    if (!this.queue.isFull || this.settings.whenFull === "detach") return undefined;
+    const slowest = this.slowest(this.cursors.filter((cursor) => cursor.source === source));
+    return slowest && `the queue is full (${formatSize(this.settings.maxSize)}), and waits for ${slowest.subscription}`;
+  }
+
+  private detachSlowest(): void {
+    if (!this.queue.isFullOfBacklog()) return;
+    const slowest = this.slowest(this.cursors);
+    const size = formatSize(this.settings.maxSize);
+    slowest?.detach(`the queue reached ${size} at ${new Date().toISOString()}, and gave up its undelivered changes`);
+  }
+
+  private slowest(cursors: readonly Cursor[]): Cursor | undefined {
+    const backlogs = cursors
+      .filter(({ gap }) => !gap)
+      .map((cursor) => ({ cursor, bytes: this.queue.bytesAfter(cursor.source, cursor.checkpoint.sequence) }));
+    return backlogs.filter(({ bytes }) => bytes > 0).sort((a, b) => b.bytes - a.bytes)[0]?.cursor;
+  }
+}
