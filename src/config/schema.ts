@@ -33,7 +33,7 @@ export const tableEntrySchema = z.strictObject({
 export const subscriptionSchema = z.strictObject({
   from: z.strictObject({
     connection: text,
-    tables: z.array(z.union([text, tableEntrySchema])).min(1, 'must name a table, or "*" for all'),
+    tables: z.array(z.union([text, tableEntrySchema])).min(1, 'must name a table, or "*.*" for all'),
     exclude: z.array(text).default([]),
   }),
   operations: z

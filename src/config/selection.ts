@@ -41,11 +41,24 @@ function resolveRules(file: YamlFile, path: Path, entry: RulesEntry, widerHashKe
 export function resolveSelection(file: YamlFile, path: Path, entry: SubscriptionEntry, naming: Naming): Selection {
   const patternAt = (text: string, place: Path): TablePattern =>
     within(file.placeOf(place), () => parseTablePattern(text, naming));
+  const configured = new Set<string>();
   const tables = entry.from.tables.map((written, index): TableEntry => {
     const place = [...path, "from", "tables", index];
     const table = typeof written === "string" ? tableEntrySchema.parse({ name: written }) : written;
     const rules = resolveRules(file, place, table, entry.columns.hashKey);
-    return { ...rules, pattern: patternAt(table.name, place), at: file.placeOf(place) };
+    const pattern = patternAt(table.name, place);
+    if (typeof written !== "string") {
+      const identity = JSON.stringify([pattern.schema, pattern.name]);
+      if (configured.has(identity)) {
+        throw file.mistake(
+          place,
+          `${table.name} has settings twice`,
+          "Join them in one entry, or use two subscriptions.",
+        );
+      }
+      configured.add(identity);
+    }
+    return { ...rules, pattern, at: file.placeOf(place) };
   });
   return {
     ...resolveRules(file, path, entry),

@@ -6,7 +6,8 @@ const BYTES: Readonly<Record<string, number>> = { b: 1, kb: 2 ** 10, mb: 2 ** 20
 function parseQuantity(text: string, units: Readonly<Record<string, number>>): number | undefined {
   const [, digits, unit = ""] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
   const factor = Object.hasOwn(units, unit) ? units[unit] : undefined;
-  return factor && Math.round(Number(digits) * factor);
+  const amount = factor && Math.round(Number(digits) * factor);
+  return Number.isSafeInteger(amount) ? amount : undefined;
 }
 
 export const parseDurationMs = (text: string): number | undefined => parseQuantity(text, MILLISECONDS);

@@ -2,7 +2,7 @@ import type { Change, Operation } from "../model/change.js";
 import { perShape, type TableShape } from "../model/table.js";
 import { findColumn } from "./column-name.js";
 import { type Projection, projectionOf, type Treatment, treatmentsOf } from "./column-rules.js";
-import { parseWhen, parseWhere } from "./conditions.js";
+import { forOperation, parseWhen, parseWhere } from "./conditions.js";
 import { referencesOf } from "./expression/syntax.js";
 import { rulesFor, type Selection, type TableRules } from "./selection.js";
 
@@ -11,7 +11,7 @@ interface Wanted extends Projection {
 }
 
 function columnsInConditions({ where, when }: TableRules): string[] {
-  const expressions = [where && parseWhere(where), when && parseWhen(when)];
+  const expressions = [where && parseWhere(where), when && forOperation(parseWhen(when), "update")];
   return expressions.flatMap((expression) => (expression ? referencesOf(expression) : [])).map(({ name }) => name);
 }
 
@@ -27,6 +27,10 @@ function wantedOf(selections: readonly Selection[], table: TableShape): Wanted |
     });
     for (const index of columnsInConditions(rules).map((name) => findColumn(table, name))) {
       if (index >= 0) stored[index] = "show";
+    }
+    // A column that `key` names must still be found on delivery, even if its value is hidden.
+    for (const index of (rules.key ?? []).map(({ text }) => findColumn(table, text))) {
+      if (stored[index] === "exclude") stored[index] = "mask";
     }
   }
   return operations.size > 0 ? { operations, ...projectionOf(table, stored) } : undefined;

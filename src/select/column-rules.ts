@@ -2,10 +2,11 @@ import { createHmac } from "node:crypto";
 import { type Row, type Value, valueAt } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { type Column, narrowed, qualifiedName, type TableShape, TEXT } from "../model/table.js";
-import { findColumn } from "./column-name.js";
-import type { ColumnRules, Located } from "./selection.js";
+import { couldMean, findColumn } from "./column-name.js";
+import type { ColumnRules } from "./selection.js";
 
 export const MASK = "****";
+const STRONGEST_FIRST = ["exclude", "mask", "hash"] as const;
 
 export type Treatment = "show" | "exclude" | "mask" | "hash";
 
@@ -17,15 +18,12 @@ export interface Projection {
 
 /** What happens to each column. Of several rules for one column, the one that hides most applies. */
 export function treatmentsOf(table: TableShape, rules: ColumnRules): Treatment[] {
-  const treatments: Treatment[] = table.columns.map(() => (rules.include ? "exclude" : "show"));
-  const indexesOf = (names: readonly Located[]): number[] => names.map(({ text }) => findColumn(table, text));
-  for (const index of indexesOf(rules.include ?? [])) if (index >= 0) treatments[index] = "show";
-  for (const treatment of ["hash", "mask", "exclude"] as const) {
-    for (const index of indexesOf(rules[treatment])) {
-      if (index >= 0 && treatments[index] !== "exclude") treatments[index] = treatment;
-    }
-  }
-  return treatments;
+  const included = rules.include?.map(({ text }) => findColumn(table, text));
+  return table.columns.map(({ name }, index) => {
+    if (included && !included.includes(index)) return "exclude";
+    // Where two columns differ in letter case alone, hiding both is the safe reading.
+    return STRONGEST_FIRST.find((rule) => rules[rule].some(({ text }) => couldMean(text, name))) ?? "show";
+  });
 }
 
 export function projectionOf(table: TableShape, treatments: readonly Treatment[], hashKey = ""): Projection {

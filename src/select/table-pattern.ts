@@ -16,6 +16,9 @@ const PATTERN = new RegExp(`^(?:${PART}\\.)?${PART}$`);
 
 export const unquoted = (text: string): string => text.slice(1, -1).replaceAll('""', '"');
 
+/** A UTF-8 database folds only A to Z, so the table that `CREATE TABLE Ärzte` made keeps its capital. */
+const folded = (name: string): string => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+
 export function parseTablePattern(text: string, naming: Naming): TablePattern {
   const [, schema, name] = PATTERN.exec(text) ?? [];
   if (name === undefined || /^[^"]*,/.test(text)) {
@@ -26,7 +29,7 @@ export function parseTablePattern(text: string, naming: Naming): TablePattern {
     );
   }
   const glob = (part: string): Glob =>
-    part.startsWith('"') ? [unquoted(part)] : (naming.foldsCase ? part.toLowerCase() : part).split("*");
+    part.startsWith('"') ? [unquoted(part)] : (naming.foldsCase ? folded(part) : part).split("*");
   return { text, schema: schema === undefined ? [naming.defaultSchema] : glob(schema), name: glob(name) };
 }
 

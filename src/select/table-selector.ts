@@ -1,6 +1,6 @@
 import { ABSENT, type Change, OPERATIONS, type Operation, type Row, UNAVAILABLE, valueAt } from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
-import { type TableShape, TEXT } from "../model/table.js";
+import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { requireColumn } from "./column-name.js";
 import { type Projection, projectionOf, renamed, treatmentsOf } from "./column-rules.js";
 import { forOperation, parseWhen, parseWhere, simplified } from "./conditions.js";
@@ -31,9 +31,11 @@ export class TableSelector {
     rules: TableRules,
     private readonly operations: readonly Operation[],
   ) {
-    const keyed = rules.key ? { ...source, key: rules.key.map((name) => this.bindKey(name)) } : source;
+    const key = rules.key?.map(({ text, at }) => within(`${at}: key`, () => requireColumn(source, text)));
+    const keyed = key ? { ...source, key: [...new Set(key)] } : source;
     this.projection = projectionOf(keyed, treatmentsOf(source, rules.columns), rules.columns.hashKey);
     this.table = renamed(this.projection.table, rules.columns.rename);
+    if (this.table.key.length > 0) for (const { text, at } of rules.key ?? []) this.needOld(text, "key", at);
     if (rules.where) this.belongs = this.bindWhere(rules.where);
     if (rules.when) this.bindWhen(rules.when);
   }
@@ -60,12 +62,6 @@ export class TableSelector {
   private needOld(name: string, setting: string, at: string): void {
     const column = this.source.columns[requireColumn(this.source, name)]?.name ?? name;
     if (this.operations.some(hasOldRow)) this.oldValueNeeds.push({ column, setting, at });
-  }
-
-  private bindKey({ text, at }: Located): number {
-    const index = within(`${at}: key`, () => requireColumn(this.source, text));
-    this.needOld(text, "key", at);
-    return index;
   }
 
   private bindWhere(where: Located): Condition<Row | null> {
@@ -97,13 +93,21 @@ export class TableSelector {
   ): Condition<Input> {
     return within(place, () =>
       compileCondition<Input>(expression, (reference) => {
-        const index = requireColumn(this.source, reference.name);
+        const index = requireColumn(this.source, reference.name, "Text takes single quotes.");
+        if (this.source.columns[index]?.masked) {
+          const problem = `${reference.name} of ${qualifiedName(this.source)} was masked when this change was captured`;
+          throw new RepcastError("configuration", problem, "Deliver the backlog before you make a rule depend on it.");
+        }
         const read = (input: Input): string | null => {
           const row = rowOf(input, reference);
           const value = row && valueAt(row, index);
           if (value !== ABSENT && value !== UNAVAILABLE) return value;
           const problem = `${place} needs a value of ${reference.name} that the log left out`;
-          throw new RepcastError("event", problem, "Make the source log whole rows; repcast check shows how.");
+          throw new RepcastError(
+            "event",
+            problem,
+            "Make the table log whole rows: REPLICA IDENTITY FULL in PostgreSQL.",
+          );
         };
         return { type: this.source.columns[index]?.type ?? TEXT, read };
       }),

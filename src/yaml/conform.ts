@@ -44,10 +44,7 @@ function conformMap(map: Record<string, unknown>, schema: Schema, path: Path, co
     const key = known[indexOfName(written, known)] ?? written;
     const here = [...path, written];
     if (!known.includes(key) && schema.additionalProperties === false) {
-      // `password:secret`, typed without its space, is a key too.
-      const [name = "", ...rest] = key.split(/[:=]/);
-      const remedy = rest.length > 0 ? "Write a colon and a space after a key." : suggest(name, known);
-      context.report(here, new RepcastError("configuration", `unknown key ${name}`, remedy));
+      context.report(here, new RepcastError("configuration", `unknown key ${key}`, suggest(key, known)));
     } else if (entries.has(key)) {
       context.report(here, new RepcastError("configuration", `${key} is given twice`, "Keep one."));
     } else {
@@ -55,7 +52,8 @@ function conformMap(map: Record<string, unknown>, schema: Schema, path: Path, co
       entries.set(key, conform(value, asSchema(valueSchema), here, context));
     }
   }
-  return Object.fromEntries([...entries].filter(([, value]) => value !== undefined));
+  // A setting without a value has its default. A name that the user chose must have one, so it stays.
+  return Object.fromEntries([...entries].filter(([key, value]) => value !== undefined || !known.includes(key)));
 }
 
 /**

@@ -48,10 +48,11 @@ export function explain(issue: Issue, path: Path): RepcastError {
   }
   if (issue.code === "invalid_key") return mistake(`${name} ${issue.issues[0]?.message}`);
   if (/^(must|is|takes|needs) /.test(issue.message)) return mistake(`${name} ${issue.message}`);
+  if (issue.code === "too_small" && issue.input === "") return mistake(`${name} must not be empty`);
   const expected = expectedBy(issue);
   if (expected.length === 0) return mistake(`${name}: ${issue.message}`);
   if (issue.input === undefined) return mistake(`${name} is missing`, `Add it, as ${expected.join(" or ")}.`);
-  const isBareTemplate = isMap(issue.input) && expected.includes("text");
-  const remedy = isBareTemplate ? 'Put quotes around a value that holds ": " or starts with {{.' : undefined;
+  const holdsColon = isMap(issue.input) && expected.includes("text");
+  const remedy = holdsColon ? 'Put quotes around a value that holds ": " or starts with {.' : undefined;
   return mistake(`${name} must be ${expected.join(" or ")}`, remedy);
 }

@@ -1,7 +1,6 @@
 import { RepcastError } from "../../model/errors.js";
 import type { ColumnType } from "../../model/table.js";
 import { BOOLEANS, type Domain, domainOf, NUMBERS, TEXTS } from "./domains.js";
-import { likeMatcher } from "./like.js";
 import { compute, type Numeric } from "./numeric.js";
 import type { Comparison, Expression, Reference } from "./syntax.js";
 
@@ -40,7 +39,8 @@ function describe(node: Expression): string {
 }
 
 function mismatch(node: Expression, wanted: Domain): RepcastError {
-  const remedy = node.type === "number" ? "Put text in single quotes." : "Compare values of the same type.";
+  const lacksQuotes = node.type === "number" && wanted !== BOOLEANS;
+  const remedy = lacksQuotes ? "Put it in single quotes." : "Compare values of the same type.";
   return new RepcastError("configuration", `${describe(node)} is not ${wanted.noun}`, remedy);
 }
 
@@ -167,6 +167,12 @@ class Compiler<Input> {
 
   /** Literals go into a set, so a long list costs a row no more than a short one. */
   private membership({ operand, choices }: Node<"in">): Condition<Input> {
+    if (isUntyped(operand)) {
+      const equalities = choices.map((right) =>
+        this.comparison({ type: "compare", operator: "=", left: operand, right }),
+      );
+      return this.junction(equalities, true);
+    }
     const { domain, evaluate } = this.operand(operand);
     const literals = new Set<unknown>();
     const others: Operand<Input>[] = [];
@@ -185,11 +191,12 @@ class Compiler<Input> {
     };
   }
 
-  private likeness(node: Node<"like">): Condition<Input> {
-    const { evaluate } = this.operandIn(TEXTS, node.operand);
-    const matches = likeMatcher(node.pattern, node.escape);
+  private likeness({ operand, matches }: Node<"like">): Condition<Input> {
+    const { evaluate } = this.operandIn(TEXTS, operand);
+    // As in SQL, LIKE sees the padding that comparisons ignore.
+    const read = operand.type === "column" ? this.resolve(operand).read : evaluate;
     return (input) => {
-      const text = evaluate(input) as string | null;
+      const text = read(input) as string | null;
       return text === null ? null : matches(text);
     };
   }

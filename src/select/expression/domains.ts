@@ -56,6 +56,7 @@ export const TEXTS: Domain<string> = {
 const PADDED_TEXTS: Domain<string> = { ...TEXTS, parse: withoutPadding };
 const LABELS: Domain<string> = { ...TEXTS, isOrdered: false };
 const UUIDS: Domain<string> = { ...TEXTS, parse: (text) => text.toLowerCase() };
+const BYTES: Domain<string> = { ...TEXTS, parse: (text) => text.toLowerCase().replace(/^\\x/, "") };
 const INSTANTS: Domain<bigint> = {
   noun: "a date, such as '2031-02-03' or '2031-02-03 04:05:06+01'",
   parse: parseInstant,
@@ -77,7 +78,7 @@ const DOMAINS: Readonly<Record<ValueKind, Domain>> = {
   timestamp: INSTANTS,
   timestamptz: INSTANTS,
   time: TIMES,
-  binary: TEXTS,
+  binary: BYTES,
   json: LABELS,
   array: LABELS,
   other: LABELS,

@@ -1,5 +1,7 @@
 import { RepcastError } from "../../model/errors.js";
 
+const MAX_PATTERN_LENGTH = 1000;
+
 /** The pattern's stretches between `%`s, each as a regular expression that cannot backtrack. */
 function stretchesOf(pattern: string, escapeCharacter: string | undefined): string[] {
   const stretches: string[] = [];
@@ -22,6 +24,10 @@ function stretchesOf(pattern: string, escapeCharacter: string | undefined): stri
 
 /** Takes time in proportion to the text's length times the pattern's, however many `%`s it has. */
 export function likeMatcher(pattern: string, escapeCharacter: string | undefined): (text: string) => boolean {
+  if (pattern.length > MAX_PATTERN_LENGTH) {
+    const problem = `a LIKE pattern has more than ${MAX_PATTERN_LENGTH} characters`;
+    throw new RepcastError("configuration", problem, "Shorten it.");
+  }
   if (escapeCharacter !== undefined && [...escapeCharacter].length !== 1) {
     throw new RepcastError("configuration", "ESCAPE takes one character", "Write it as in ESCAPE '!'.");
   }

@@ -1,20 +1,29 @@
 import { RepcastError } from "../../model/errors.js";
+import { likeMatcher } from "./like.js";
 import type { Arithmetic, Comparison, Expression } from "./syntax.js";
 import { syntaxError, type Token, tokenize } from "./tokens.js";
 
 const MAX_LENGTH = 1_000_000;
 const MAX_DEPTH = 200;
+const MAX_CALCULATIONS = 500;
+const MAX_NUMBER_LENGTH = 1000;
 const COMPARISONS = ["=", "<>", "!=", "<", "<=", ">", ">="] as const;
 const RESERVED = new Set(["and", "or", "not", "between", "in", "like", "escape", "is"]);
 
 const negatedIf = (isNegated: boolean, operand: Expression): Expression =>
   isNegated ? { type: "not", operand } : operand;
 
+const isValue = ({ type }: Expression): boolean => ["column", "compute", "number", "string", "null"].includes(type);
+
+const tooLarge = (problem: string): RepcastError =>
+  new RepcastError("configuration", `the expression ${problem}`, "Simplify it.");
+
 class Parser {
   private readonly tokens: Token[];
   private readonly end: Token;
   private index = 0;
   private depth = 0;
+  private calculations = 0;
 
   constructor(source: string) {
     this.tokens = tokenize(source);
@@ -41,13 +50,8 @@ class Parser {
     if (!this.take(text)) throw syntaxError(this.next, `Expected ${text.toUpperCase()} here.`);
   }
 
-  private deepen(): void {
-    if (++this.depth <= MAX_DEPTH) return;
-    throw new RepcastError("configuration", `the expression nests more than ${MAX_DEPTH} deep`, "Simplify it.");
-  }
-
   private nested(parse: () => Expression): Expression {
-    this.deepen();
+    if (++this.depth > MAX_DEPTH) throw tooLarge(`nests more than ${MAX_DEPTH} deep`);
     const expression = parse();
     this.depth--;
     return expression;
@@ -82,24 +86,23 @@ class Parser {
     if (this.take("in")) return negatedIf(isNegated, { type: "in", operand: left, choices: this.list() });
     if (this.take("like")) {
       const pattern = this.string();
-      const escapeMark = this.take("escape") && this.string();
-      return negatedIf(isNegated, { type: "like", operand: left, pattern, escape: escapeMark });
+      const matches = likeMatcher(pattern, this.take("escape") && this.string());
+      return negatedIf(isNegated, { type: "like", operand: left, matches });
     }
     if (isNegated) throw syntaxError(this.next, "Expected BETWEEN, IN or LIKE after NOT.");
     return left;
   }
 
   private comparison(operator: Comparison, left: Expression): Expression {
-    const token = this.next;
     const right = this.sum();
-    if (right.type === "null") throw syntaxError(token, "Nothing compares with NULL: write IS NULL or IS NOT NULL.");
+    if (left.type === "null" || right.type === "null") {
+      throw new RepcastError("configuration", "nothing compares with NULL", "Write IS NULL or IS NOT NULL.");
+    }
     return { type: "compare", operator, left, right };
   }
 
   private between(operand: Expression): Expression {
-    if (!["column", "compute", "number", "string"].includes(operand.type)) {
-      throw syntaxError(this.next, "BETWEEN takes a number, a text or a date, not a condition.");
-    }
+    if (!isValue(operand)) throw syntaxError(this.next, "BETWEEN takes a number, a text or a date, not a condition.");
     const low = this.comparison(">=", operand);
     this.expect("and");
     return { type: "and", operands: [low, this.comparison("<=", operand)] };
@@ -121,20 +124,16 @@ class Parser {
   }
 
   private chain(operators: readonly Arithmetic[], parse: () => Expression): Expression {
-    const depth = this.depth;
     let left = parse();
     for (let operator = this.take(...operators); operator; operator = this.take(...operators)) {
-      this.deepen();
       left = this.computed(operator, left, parse());
     }
-    this.depth = depth;
     return left;
   }
 
   private computed(operator: Arithmetic, left: Expression, right: Expression): Expression {
-    if ([left, right].every(({ type }) => ["column", "compute", "number", "string", "null"].includes(type))) {
-      return { type: "compute", operator, left, right };
-    }
+    if (++this.calculations > MAX_CALCULATIONS) throw tooLarge(`has more than ${MAX_CALCULATIONS} of + - * /`);
+    if (isValue(left) && isValue(right)) return { type: "compute", operator, left, right };
     throw new RepcastError("configuration", `${operator} is applied to a condition`, "It takes numbers.");
   }
 
@@ -160,6 +159,9 @@ class Parser {
     const token = this.next;
     if (token.type === "string") return { type: "string", text: this.string() };
     if (token.type === "number") {
+      if (token.text.length > MAX_NUMBER_LENGTH || /e[+-]?\d{4}/i.test(token.text)) {
+        throw syntaxError(token, `A number has up to ${MAX_NUMBER_LENGTH} characters, and an exponent up to 999.`);
+      }
       this.index++;
       return { type: "number", text: token.text };
     }
@@ -185,8 +187,6 @@ class Parser {
 
 /** Reads the SQL-92 subset of JMS selectors. */
 export function parseExpression(source: string): Expression {
-  if (source.length > MAX_LENGTH) {
-    throw new RepcastError("configuration", `the expression has more than ${MAX_LENGTH} characters`, "Shorten it.");
-  }
+  if (source.length > MAX_LENGTH) throw tooLarge(`has more than ${MAX_LENGTH} characters`);
   return new Parser(source).whole();
 }

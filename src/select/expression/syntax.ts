@@ -18,7 +18,7 @@ export type Expression =
   | { readonly type: "compare"; readonly operator: Comparison; readonly left: Expression; readonly right: Expression }
   | { readonly type: "compute"; readonly operator: Arithmetic; readonly left: Expression; readonly right: Expression }
   | { readonly type: "in"; readonly operand: Expression; readonly choices: readonly Expression[] }
-  | { readonly type: "like"; readonly operand: Expression; readonly pattern: string; readonly escape?: string };
+  | { readonly type: "like"; readonly operand: Expression; matches(text: string): boolean };
 
 /** The same node with each direct child replaced. */
 export function mapChildren(node: Expression, replace: (child: Expression) => Expression): Expression {

@@ -35,7 +35,8 @@ export function parseInstant(text: string): bigint | undefined {
   if (!match) return undefined;
   const [, year, month, day, hours, minutes, seconds, fraction, sign, zoneHours, zoneMinutes, era] = match;
   const days = daysSinceEpoch(era ? 1 - Number(year) : Number(year), Number(month), Number(day));
-  if (days === undefined) return undefined;
+  const clock = clockMicros(hours, minutes, seconds, fraction);
   const zone = clockMicros(zoneHours, zoneMinutes);
-  return BigInt(days) * DAY_MICROS + clockMicros(hours, minutes, seconds, fraction) + (sign === "-" ? zone : -zone);
+  if (days === undefined || clock > DAY_MICROS || zone >= DAY_MICROS) return undefined;
+  return BigInt(days) * DAY_MICROS + clock + (sign === "-" ? zone : -zone);
 }

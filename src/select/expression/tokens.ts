@@ -8,7 +8,7 @@ export interface Token {
 
 const TYPES = ["number", "string", "quoted", "word", "symbol"] as const;
 const TOKEN =
-  /\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|('[^']*(?:''[^']*)*')|("[^"]+(?:""[^"]*)*")|([\p{L}_][\p{L}\p{M}\p{N}_$]*)|(<>|!=|<=|>=|==|&&|\|\||--|\S))/giu;
+  /\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|('[^']*(?:''[^']*)*')|("(?:[^"]|"")+")|([\p{L}_][\p{L}\p{M}\p{N}_$]*)|(<>|!=|<=|>=|==|&&|\|\||--|\S))/giu;
 
 const MISTAKES: Readonly<Record<string, string>> = {
   "==": "Compare with a single =.",
