@@ -2,15 +2,19 @@ import { distance } from "fastest-levenshtein";
 
 const MOST_LISTED = 24;
 
-/** The remedy for a name that is not among `choices`: the nearest spelling, or else the choices. */
-export function suggest(name: string, choices: readonly string[]): string {
+/** "Did you mean ...?", if one of `choices` is spelt much like `name`. */
+export function suggestNearest(name: string, choices: readonly string[]): string | undefined {
   const [nearest] = choices
     .map((choice) => ({ choice, edits: distance(name.toLowerCase(), choice.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits);
-  if (!nearest) return "There is none to choose from.";
-  if (nearest.edits <= Math.max(2, name.length / 4)) return `Did you mean ${nearest.choice}?`;
+  return nearest && nearest.edits <= Math.max(2, name.length / 4) ? `Did you mean ${nearest.choice}?` : undefined;
+}
+
+/** The remedy for a name that is not among `choices`: the nearest spelling, or else the choices. */
+export function suggest(name: string, choices: readonly string[]): string {
+  if (choices.length === 0) return "There is none to choose from.";
   const listed = choices.slice(0, MOST_LISTED).join(", ");
-  return `Choose from: ${listed}${choices.length > MOST_LISTED ? ", ..." : "."}`;
+  return suggestNearest(name, choices) ?? `Choose from: ${listed}${choices.length > MOST_LISTED ? ", ..." : "."}`;
 }
 
 /** The index of `name`: spelt exactly, or else the only one that differs in letter case alone. -1 if there is none. */

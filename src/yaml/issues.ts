@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { suggest } from "../contracts/spelling.js";
+import { suggestNearest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { isMap, type Path } from "./conform.js";
 
@@ -44,7 +44,7 @@ export function explain(issue: Issue, path: Path): RepcastError {
     new RepcastError("configuration", problem, remedy);
   if (issue.code === "invalid_value") {
     const choices = issue.values.map(String);
-    return mistake(`${name} must be one of ${choices.join(", ")}`, suggest(String(issue.input ?? ""), choices));
+    return mistake(`${name} must be one of ${choices.join(", ")}`, suggestNearest(String(issue.input ?? ""), choices));
   }
   if (issue.code === "invalid_key") return mistake(`${name} ${issue.issues[0]?.message}`);
   if (/^(must|is|takes|needs) /.test(issue.message)) return mistake(`${name} ${issue.message}`);

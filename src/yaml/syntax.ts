@@ -24,6 +24,8 @@ const MISTAKES: Readonly<Record<string, readonly [problem: string, remedy: strin
   BAD_DQ_ESCAPE: ["a backslash in double quotes starts an escape", "Use single quotes around this value."],
   MISSING_CHAR: ["a quote, bracket, comma or colon is missing", QUOTE_IT],
   BAD_INDENT: ["this line is not indented like its neighbours, or a bracket before it is still open", QUOTE_IT],
+  noBreakSpace: ["a no-break space stands where YAML needs a plain one", "Type the line's spaces again."],
+  mergeOfText: ["<< is followed by text", "Name a map's anchor, as in <<: *usual."],
   repeatedKey: ["this key is given twice", "Keep one."],
   mapAsKey: ["a value starts with {{", 'Put quotes around a template, as in "{{table}}".'],
   keyAlone: [
@@ -43,7 +45,11 @@ export interface Parsed {
 /** Parses every value as text, and refuses valid YAML that would quietly lose a part of what the user typed. */
 export function parseYaml(source: string, lineCounter: LineCounter, placeAt: (offset: number) => string): Parsed {
   function refuse(code: string, offset = 0): never {
-    const [problem, remedy] = MISTAKES[code] ?? ["this is not valid YAML", QUOTE_IT];
+    const [line = ""] = source.slice(source.lastIndexOf("\n", offset) + 1).split("\n", 1);
+    const [problem, remedy] = MISTAKES[/(^ *|:)\u00A0/.test(line) ? "noBreakSpace" : code] ?? [
+      "this is not valid YAML",
+      QUOTE_IT,
+    ];
     throw new RepcastError("configuration", problem, remedy).at(placeAt(offset));
   }
 
@@ -72,6 +78,7 @@ export function parseYaml(source: string, lineCounter: LineCounter, placeAt: (of
     for (const { key, value } of node.items) {
       if (!isScalar(key)) refuse("mapAsKey", offset);
       if (value === null) refuse("keyAlone", key.range?.[0]);
+      if (key.source === "<<" && isScalar(value)) refuse("mergeOfText", key.range?.[0]);
       if (holdsVariable(String(key.value))) refuse("variableInKey", key.range?.[0]);
       if (keys.has(key.value)) refuse("repeatedKey", key.range?.[0]);
       keys.add(key.value);

@@ -34,7 +34,11 @@ export class YamlFile {
     try {
       this.content = this.parsed.document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS }) ?? {};
     } catch (cause) {
-      throw new RepcastError("configuration", `${this.name}: ${messageOf(cause)}`, "Use fewer aliases and merges.");
+      throw new RepcastError(
+        "configuration",
+        `${this.name}: ${messageOf(cause)}`,
+        "Use fewer aliases, and merge only maps.",
+      );
     }
   }
 
