@@ -1,2 +1,1 @@
 contentType: application/json
-separator: ","

@@ -16,7 +16,7 @@ const TYPE_NAMES: Readonly<Partial<Record<ValueKind, string>>> = {
 };
 
 export function dbstreamType({ kind, name }: ColumnType): string {
-  return name === "smallint" ? "SMALLINT" : (TYPE_NAMES[kind] ?? "VARCHAR");
+  return name === "int2" || name === "smallint" ? "SMALLINT" : (TYPE_NAMES[kind] ?? "VARCHAR");
 }
 
 /** `20310203 09:30:00:250`, with more digits if there are any. A date that this cannot spell keeps its text form. */
@@ -26,8 +26,13 @@ function datetime(text: string): string {
   return year ? `${year}${month}${day} ${clock}:${fraction.padEnd(3, "0")}` : text;
 }
 
-export function dbstreamValue({ kind }: ColumnType, value: Value): Value {
-  if (typeof value !== "string") return value ?? "NULL";
-  if (kind === "binary") return `0x${value}`;
-  return kind === "timestamp" || kind === "timestamptz" ? datetime(value) : value;
+const ENCODERS: Readonly<Partial<Record<ValueKind, (text: string) => string>>> = {
+  binary: (hex) => `0x${hex}`,
+  timestamp: datetime,
+  timestamptz: datetime,
+};
+
+export function dbstreamEncoder({ kind }: ColumnType): (value: Value) => Value {
+  const encode = ENCODERS[kind];
+  return (value) => (encode && typeof value === "string" ? encode(value) : (value ?? "NULL"));
 }

@@ -22,18 +22,16 @@ export interface FunctionStringClass {
 
 export interface TemplateSet {
   readonly templates: ReadonlyMap<string, TemplateSource>;
+  /** What `{{> NAME}}` can include: `_NAME.hbs`, or else another template. */
   readonly partials: ReadonlyMap<string, TemplateSource>;
 }
 
-export function templateSet(layers: readonly Layer[]): TemplateSet {
-  const entries = layers.toReversed().flatMap(({ templates }) => Object.entries(templates));
-  const partials = entries.filter(([name]) => name.startsWith("_"));
-  return {
-    templates: new Map(entries.filter(([name]) => !name.startsWith("_"))),
-    partials: new Map(partials.map(([name, source]) => [name.slice(1), source])),
-  };
-}
-
 export function templatesFor({ layers }: FunctionStringClass, table?: TableName): TemplateSet {
-  return templateSet(layers.filter((layer) => !layer.table || (table && matchesTable(layer.table, table))));
+  const applying = layers.filter((layer) => !layer.table || (table && matchesTable(layer.table, table)));
+  const entries = applying.toReversed().flatMap(({ templates }) => Object.entries(templates));
+  const templates = new Map(entries.filter(([name]) => !name.startsWith("_")));
+  const partials = entries
+    .filter(([name]) => name.startsWith("_"))
+    .map(([name, source]) => [name.slice(1), source] as const);
+  return { templates, partials: new Map([...templates, ...partials]) };
 }

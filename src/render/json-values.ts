@@ -6,6 +6,7 @@ import {
   derived,
   JSON_TEXT,
   type RecordTerm,
+  requireAvailable,
   type Term,
   type ValueTerm,
   variable,
@@ -64,6 +65,11 @@ export function jsonOf(term: Term): ValueTerm {
     const items = term.items.map(jsonOf);
     return variable((input) => `[${items.map(({ read }) => read(input)).join(",")}]`, JSON_TEXT);
   }
+  if (term.json) return term.json;
   const encode = jsonEncoder(term.type);
-  return derived(term, JSON_TEXT, (value) => (typeof value === "string" ? encode(value) : "null"));
+  return derived(term, JSON_TEXT, (value) => {
+    if (typeof value === "string") return encode(value);
+    requireAvailable(value, term.column);
+    return "null";
+  });
 }

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Naming } from "../contracts/reader.js";
@@ -7,7 +7,7 @@ import { suggest } from "../contracts/spelling.js";
 import { OPERATIONS } from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
 import type { Located } from "../select/selection.js";
-import { parseTablePattern } from "../select/table-pattern.js";
+import { hasWildcard, parseTablePattern } from "../select/table-pattern.js";
 import { displayPath, readTextFile } from "../yaml/text-file.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import type { FunctionStringClass, Layer } from "./function-string-class.js";
@@ -30,30 +30,78 @@ const visibleEntries = (folder: string): string[] => readdirSync(folder).filter(
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 const subfolders = (folder: string): string[] => visibleEntries(folder).filter((name) => isFolder(join(folder, name)));
 
+/** A file that was meant to take effect must not be passed over because of its name. */
+function rejectMisnamed(folder: string, allowed: readonly string[]): void {
+  const files = visibleEntries(folder).filter((file) => !isFolder(join(folder, file)));
+  const names = allowed.map((template) => `${template}.hbs`);
+  for (const file of files) {
+    const lower = file.toLowerCase();
+    const intended = `${lower.split(".")[0]}.hbs`;
+    const isStandIn = names.includes(intended) && !files.some((other) => other.toLowerCase() === intended);
+    const isTemplate = /\.(hbs|hbs\.txt|handlebars)$/.test(lower);
+    if (!(isStandIn || isTemplate) || names.includes(lower) || /^_.*\.hbs$/.test(lower)) continue;
+    const remedy = isStandIn ? `Rename it to ${intended}.` : `${suggest(file, names)} A partial is named _NAME.hbs.`;
+    const problem = `${displayPath(join(folder, file))} is not a template that this folder can hold`;
+    throw new RepcastError("configuration", problem, remedy);
+  }
+}
+
 function readTemplates(folder: string, allowed: readonly string[]): Layer["templates"] {
-  const files = visibleEntries(folder).filter((file) => /\.(hbs|hbs\.txt|handlebars)$/i.test(file));
+  rejectMisnamed(folder, allowed);
+  const files = visibleEntries(folder).filter((file) => /\.hbs$/i.test(file));
   const templates = files.map((file) => {
-    const origin = displayPath(join(folder, file));
-    const name = (file.startsWith("_") ? file : file.toLowerCase()).replace(/\.hbs$/i, "");
-    if (!name.startsWith("_") && !allowed.includes(name)) {
-      const names = allowed.map((template) => `${template}.hbs`);
-      const remedy = `${suggest(file, names)} A partial's name starts with _.`;
-      throw new RepcastError("configuration", `${origin} is not a template that this folder can hold`, remedy);
-    }
+    const name = (file.startsWith("_") ? file : file.toLowerCase()).slice(0, -".hbs".length);
+    const lines = readTextFile(join(folder, file)).split("\n");
     // Editors end files with line breaks, which are not meant to be sent.
-    return [name, { text: readTextFile(join(folder, file)).replace(/\n+$/, ""), origin }] as const;
+    const text = lines.slice(0, Math.max(1, lines.findLastIndex((line) => line.trim()) + 1)).join("\n");
+    return [name, { text, origin: displayPath(join(folder, file)) }] as const;
   });
   return Object.fromEntries(templates);
 }
 
+const settingsPath = (folder: string): string | undefined =>
+  [join(folder, "class.yaml"), join(folder, "class.yml")].find((candidate) => existsSync(candidate));
+
+function readOverride(folder: string, naming: Naming): Required<Layer> {
+  const settings = settingsPath(folder);
+  if (settings) {
+    const problem = `${displayPath(settings)} is in a table's folder, which holds only templates`;
+    throw new RepcastError("configuration", problem, "Move it to the class's folder, or give the table its own class.");
+  }
+  // A folder is named exactly as its table is, so that no quotes are needed in a file name.
+  const table = within(displayPath(folder), () => parseTablePattern(basename(folder), { ...naming, foldsCase: false }));
+  return { folder: displayPath(folder), table, templates: readTemplates(folder, CHANGE_TEMPLATES) };
+}
+
 function readLayers(folder: string, naming: Naming): Layer[] {
-  const overrides = subfolders(folder).map((name): Layer => {
-    const path = join(folder, name);
-    // A folder is named exactly as its table is, so that no quotes are needed in a file name.
-    const table = within(displayPath(path), () => parseTablePattern(name, { ...naming, foldsCase: false }));
-    return { folder: displayPath(path), table, templates: readTemplates(path, CHANGE_TEMPLATES) };
-  });
+  const overrides = subfolders(folder)
+    .map((name) => readOverride(join(folder, name), naming))
+    .sort((a, b) => Number(hasWildcard(a.table)) - Number(hasWildcard(b.table)));
   return [...overrides, { folder: displayPath(folder), templates: readTemplates(folder, CLASS_TEMPLATES) }];
+}
+
+/** A parent's templates were written for its own kind of content, so they keep it. */
+function inheritedLayers(parent: FunctionStringClass, contentType: string): readonly Layer[] {
+  if (syntaxFor(parent.contentType) === syntaxFor(contentType)) return parent.layers;
+  return parent.layers.map((layer) => {
+    const templates = Object.entries(layer.templates).map(([name, source]) => [
+      name,
+      { contentType: parent.contentType, ...source },
+    ]);
+    return { ...layer, templates: Object.fromEntries(templates) };
+  });
+}
+
+/** Escaping for XML would leave a quote in JSON or CSV as it is. */
+function requireXml(layers: readonly Layer[]): void {
+  const templates = layers.flatMap((layer) => Object.entries(layer.templates));
+  const [, other] = templates.find(([name, { text }]) => !name.startsWith("_") && !/^\s*(<|\{\{|$)/.test(text)) ?? [];
+  if (!other) return;
+  throw new RepcastError(
+    "configuration",
+    `${other.origin}:1: this is not XML, and the class names no other content type`,
+    "Set contentType in its class.yaml: application/json, text/csv or text/plain.",
+  );
 }
 
 function findClass({ text, at }: Located, roots: readonly string[], children: readonly string[]): string {
@@ -75,23 +123,27 @@ function findClass({ text, at }: Located, roots: readonly string[], children: re
 
 function load(name: Located, roots: readonly string[], naming: Naming, children: string[]): FunctionStringClass {
   const folder = findClass(name, roots, children);
-  const path = [join(folder, "class.yaml"), join(folder, "class.yml")].find((candidate) => existsSync(candidate));
+  const path = settingsPath(folder);
   const file = path === undefined ? undefined : new YamlFile(path);
   const settings = file?.read(classSchema) ?? {};
   // A user's folder with a built-in's name holds overrides for it.
-  const builtIn = join(BUILT_IN_FOLDER, name.text);
+  const builtIn = join(BUILT_IN_FOLDER, name.text.toLowerCase());
   const parentName = settings.extends ?? (folder !== builtIn && isFolder(builtIn) ? name.text : undefined);
   const at = file?.placeOf(["extends"]) ?? name.at;
   const parent = parentName ? load({ text: parentName, at }, roots, naming, [...children, folder]) : undefined;
+  const layers = readLayers(folder, naming);
+  if (!settings.contentType && !parent) requireXml(layers);
+  const contentType = settings.contentType ?? parent?.contentType ?? "application/xml";
+  const syntax = syntaxFor(contentType);
+  const isLikeParent = parent && syntaxFor(parent.contentType) === syntax;
   return {
     name: name.text,
-    contentType: settings.contentType ?? parent?.contentType ?? "application/xml",
-    separator: settings.separator ?? parent?.separator ?? "",
-    layers: [...readLayers(folder, naming), ...(parent?.layers ?? [])],
+    contentType,
+    separator: settings.separator ?? (isLikeParent ? parent.separator : (syntax?.separator ?? "")),
+    layers: [...layers, ...(parent ? inheritedLayers(parent, contentType) : [])],
   };
 }
 
 export function loadClass(name: Located, userFolder: string | undefined, naming: Naming): FunctionStringClass {
-  const roots = userFolder === undefined ? [BUILT_IN_FOLDER] : [userFolder, BUILT_IN_FOLDER];
-  return load({ ...name, text: name.text.toLowerCase() }, roots, naming, []);
+  return load(name, userFolder === undefined ? [BUILT_IN_FOLDER] : [userFolder, BUILT_IN_FOLDER], naming, []);
 }

@@ -1,9 +1,11 @@
 import { RepcastError } from "../model/errors.js";
 import type { Located, Selection } from "../select/selection.js";
-import { type FunctionStringClass, templateSet, templatesFor } from "./function-string-class.js";
+import { type FunctionStringClass, type TemplateSet, templatesFor } from "./function-string-class.js";
 import { syntaxFor } from "./syntax/content-type.js";
+import { jsonSyntax } from "./syntax/json.js";
 import type { Syntax } from "./syntax/syntax.js";
 import { addressSyntax, plainSyntax } from "./syntax/text.js";
+import { xmlSyntax } from "./syntax/xml.js";
 import { compileTemplate } from "./template/compile.js";
 import type { TemplateSource } from "./template/parse.js";
 import { changeVocabulary, type Origin, transactionAddressVocabulary, transactionVocabulary } from "./vocabulary.js";
@@ -20,14 +22,41 @@ export interface Recipe extends Origin {
 
 export const inline = ({ text, at }: Located): TemplateSource => ({ text, origin: at, isInline: true });
 
-export const bodySyntax = ({ format }: Recipe): Syntax => syntaxFor(format.contentType) ?? plainSyntax;
+export const contentTypeOf = ({ format }: Recipe, source?: TemplateSource): string =>
+  source?.contentType ?? format.contentType;
 
-export function missingTemplate({ format }: Recipe, name: string, table = "the subscription"): RepcastError {
+export const bodySyntax = (recipe: Recipe, source?: TemplateSource): Syntax =>
+  syntaxFor(contentTypeOf(recipe, source)) ?? plainSyntax;
+
+const classFolder = ({ format }: Recipe): string | undefined => format.layers.find((layer) => !layer.table)?.folder;
+
+export function missingTemplate(recipe: Recipe, name: string, table = "the subscription"): RepcastError {
   return new RepcastError(
     "configuration",
-    `${format.layers.find((layer) => !layer.table)?.folder} has no ${name}.hbs, which ${table} needs`,
+    `${classFolder(recipe)} has no ${name}.hbs, which ${table} needs`,
     "Add it (an empty one sends nothing), inherit it with extends in class.yaml, or leave it out of operations.",
   );
+}
+
+/** Under `per: transaction`, several templates' output has to make one document. */
+function checkJoinable(recipe: Recipe, { templates }: TemplateSet): void {
+  const syntax = bodySyntax(recipe);
+  for (const name of ["begin", ...recipe.selection.operations, "commit"]) {
+    const source = templates.get(name);
+    const isWrapper = name === "begin" || name === "commit";
+    if (!source && isWrapper && (syntax === xmlSyntax || syntax === jsonSyntax)) {
+      const problem = `${classFolder(recipe)} has no ${name}.hbs, which per: transaction needs`;
+      throw new RepcastError("configuration", problem, "Open the document in begin.hbs, and close it in commit.hbs.");
+    }
+    if (source && bodySyntax(recipe, source) !== syntax) {
+      const problem = `${source.origin} is ${source.contentType}, and cannot be part of ${recipe.format.contentType}`;
+      throw new RepcastError("configuration", problem, `Add a ${name}.hbs to ${classFolder(recipe)}.`);
+    }
+    if (name !== "begin" && source && /^\s*<\?xml\s/.test(source.text)) {
+      const problem = `${source.origin}:1: under per: transaction, this XML declaration would be inside the document`;
+      throw new RepcastError("configuration", problem, "Move it to begin.hbs.");
+    }
+  }
 }
 
 /** Finds every mistake in the templates that does not depend on a table's columns. */
@@ -35,20 +64,18 @@ export function checkTemplates(recipe: Recipe): void {
   const { format, per } = recipe;
   const forChange = changeVocabulary(recipe, "update");
   const forTransaction = transactionVocabulary(recipe, "d");
-  const classLayers = format.layers.filter((layer) => !layer.table);
-  const overrides = format.layers.filter((layer) => layer.table);
-  const sets = [
-    templatesFor(format),
-    ...overrides.map(({ table }) =>
-      templateSet([...overrides.filter((o) => o.table?.text === table?.text), ...classLayers]),
-    ),
-  ];
+  // A pattern's own text is a name that it matches.
+  const overridden = format.layers.flatMap(({ table }) =>
+    table ? [{ schema: table.schema.join("*"), name: table.name.join("*") }] : [],
+  );
+  const sets = [undefined, ...overridden].map((table) => templatesFor(format, table));
   for (const { templates, partials } of sets) {
     for (const [name, source] of templates) {
       const root = name === "begin" || name === "commit" ? forTransaction : forChange;
-      compileTemplate(source, { syntax: bodySyntax(recipe), root, partials, isCheck: true });
+      compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials, isCheck: true });
     }
   }
+  if (per === "transaction") for (const set of sets) checkJoinable(recipe, set);
   const missing = recipe.selection.operations.find((op) => sets.every(({ templates }) => !templates.has(op)));
   if (missing) throw missingTemplate(recipe, missing);
   for (const property of Object.values(recipe.properties)) {

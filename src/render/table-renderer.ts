@@ -5,14 +5,15 @@ import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { type AddressRenderer, addressRenderer, propertyRenderer } from "./envelope.js";
 import { templatesFor } from "./function-string-class.js";
 import { jsonEncoder } from "./json-values.js";
-import { bodySyntax, missingTemplate, type Recipe } from "./recipe.js";
-import type { Render } from "./syntax/syntax.js";
+import { bodySyntax, contentTypeOf, missingTemplate, type Recipe } from "./recipe.js";
+import type { Template } from "./syntax/syntax.js";
 import { compileTemplate } from "./template/compile.js";
 import type { Input } from "./template/terms.js";
 import { changeVocabulary } from "./vocabulary.js";
 
 interface OperationRenderer {
-  readonly body: Render;
+  readonly body: Template;
+  readonly contentType: string;
   /** Absent under `per: transaction`, where a change is only part of a message. */
   readonly envelope?: {
     readonly address: AddressRenderer;
@@ -20,7 +21,11 @@ interface OperationRenderer {
   };
 }
 
-const isBlank = (text: string): boolean => !/\S/.test(text);
+/** Undefined if the template wrote only white space of its own. A value that is blank is still worth its message. */
+function bodyOf(template: Template, input: Input): string | undefined {
+  const text = template(input);
+  return /\S/.test(text) || template.written(input).length > 0 ? text : undefined;
+}
 
 function keyRenderer(table: TableShape): (row: Row | null) => string | null {
   const members = table.key.map((index, place) => {
@@ -54,7 +59,13 @@ export class TableRenderer {
   ) {
     this.name = qualifiedName(table);
     this.keyOf = keyRenderer(table);
-    for (const op of recipe.selection.operations) this.rendererFor(op);
+    const { operations } = recipe.selection;
+    for (const op of operations) this.rendererFor(op);
+    if (recipe.splitsKeyChanges && recipe.per === "change" && operations.includes("update")) {
+      // An update of the key will need these, so their mistakes should show now.
+      const { templates } = templatesFor(recipe.format, table);
+      for (const op of ["delete", "insert"] as const) if (templates.has(op)) this.rendererFor(op);
+    }
   }
 
   /** The addresses that do not depend on a row. */
@@ -64,23 +75,22 @@ export class TableRenderer {
     );
   }
 
-  /** A change's share of a transaction's message; empty if its template sends nothing. */
-  fragment(change: Change, transaction: Transaction, id: string): string {
-    const text = this.rendererFor(change.op).body(this.inputFor(change, transaction, id));
-    return isBlank(text) ? "" : text;
+  /** A change's share of a transaction's message; undefined if its template sends nothing. */
+  fragment(change: Change, transaction: Transaction, id: string): string | undefined {
+    return bodyOf(this.rendererFor(change.op).body, this.inputFor(change, transaction, id));
   }
 
   /** Undefined if the change's template sends nothing. */
   message(change: Change, transaction: Transaction, id: string): Message | undefined {
-    const { body: renderBody, envelope } = this.rendererFor(change.op);
+    const { body: template, contentType, envelope } = this.rendererFor(change.op);
     const input = this.inputFor(change, transaction, id);
-    const body = renderBody(input);
-    if (!envelope || isBlank(body)) return undefined;
-    const { source, format } = this.recipe;
+    const body = bodyOf(template, input);
+    if (!envelope || body === undefined) return undefined;
+    const { source } = this.recipe;
     const properties = { op: change.op, table: this.name, ODS: source, ODB: this.table.database, XID: transaction.xid };
     envelope.addProperties(input, properties);
     const address = envelope.address.render(input);
-    return { id, key: input.key, properties, contentType: format.contentType, body, address };
+    return { id, key: input.key, properties, contentType, body, address };
   }
 
   private inputFor(change: Change, transaction: Transaction, id: string): Input {
@@ -102,10 +112,12 @@ export class TableRenderer {
     const source = templates.get(op);
     if (!source) throw missingTemplate(recipe, op, this.name);
     const root = changeVocabulary(recipe, op, this.table);
-    const body = compileTemplate(source, { syntax: bodySyntax(recipe), root, partials });
-    if (recipe.per === "transaction") return { body };
+    const body = compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials });
+    const contentType = contentTypeOf(recipe, source);
+    if (recipe.per === "transaction") return { body, contentType };
     return {
       body,
+      contentType,
       envelope: { address: addressRenderer(recipe, root), addProperties: propertyRenderer(recipe, root) },
     };
   }

@@ -39,7 +39,7 @@ export class TransactionComposer implements Composer {
 
   add(queued: QueuedChange, output: Outgoing[]): void {
     const fragment = this.fragmentFor(queued);
-    if (fragment) {
+    if (fragment !== undefined) {
       const bytes = Buffer.byteLength(fragment) + Buffer.byteLength(this.recipe.format.separator);
       if (this.open && (bytes > this.open.roomBytes || this.open.changes.length >= MAX_PART_CHANGES))
         this.flush(output);
@@ -64,7 +64,8 @@ export class TransactionComposer implements Composer {
 
   private emptyPart(first: QueuedChange): OpenPart {
     const part: OpenPart = { first, changes: [], fragments: [], roomBytes: 0 };
-    part.roomBytes = Math.min(this.sizeLimit, MAX_PART_BYTES) - sizeOf(this.render(part, false)) - SLACK_BYTES;
+    const wrappingBytes = Math.max(sizeOf(this.render(part, false)), sizeOf(this.render(part, true)));
+    part.roomBytes = Math.min(this.sizeLimit, MAX_PART_BYTES) - wrappingBytes - SLACK_BYTES;
     return part;
   }
 

@@ -31,6 +31,8 @@ export function transactionRenderer(recipe: Recipe, database: string): (part: Tr
     return template ? compileTemplate(template, { syntax: bodySyntax(recipe), root, partials }) : () => "";
   };
   const [begin, commit] = [wrapper("begin"), wrapper("commit")];
+  // Where each change is a line, so are a header and a trailer.
+  const lineBreak = /^\r?\n$/.test(format.separator) ? format.separator : "";
   const addProperties = propertyRenderer(recipe, root);
   const address = transactionAddress(recipe);
   return ({ id, transaction, part, isLastPart, fragments }) => {
@@ -44,7 +46,8 @@ export function transactionRenderer(recipe: Recipe, database: string): (part: Tr
       lastPart: String(isLastPart),
     };
     addProperties(input, properties);
-    const body = begin(input) + fragments.join(format.separator) + commit(input);
+    const [head, tail] = [begin(input), commit(input)];
+    const body = (head && head + lineBreak) + fragments.join(format.separator) + (tail && lineBreak + tail);
     return { id, key: source, properties, contentType: format.contentType, body, address };
   };
 }

@@ -6,6 +6,7 @@ import {
   flag,
   INTEGER,
   JSON_TEXT,
+  named,
   type RecordTerm,
   record,
   type Term,
@@ -20,14 +21,12 @@ export interface Origin {
   readonly per: "change" | "transaction";
 }
 
-const name = (text: string): ValueTerm => ({ ...constant(text), isName: true });
-
 function common(origin: Origin, database: string, op: string): Record<string, Term> {
   return {
     op: constant(op),
-    source: name(origin.source),
-    database: name(database),
-    defaultSchema: name(origin.defaultSchema),
+    source: named(origin.source),
+    database: named(database),
+    defaultSchema: named(origin.defaultSchema),
     id: variable(({ id }) => id),
     xid: variable(({ transaction }) => transaction.xid),
     position: variable(({ transaction }) => transaction.position),
@@ -38,14 +37,16 @@ function common(origin: Origin, database: string, op: string): Record<string, Te
 function imageOf(table: TableShape, image: "new" | "old", exists: boolean): RecordTerm {
   const fields = table.columns.map(({ name, type }, index): [string, Term] => {
     if (!exists) return [name, constant(ABSENT, type)];
-    if (image === "new") return [name, variable((input) => valueAt(input.new, index), type)];
-    return [name, variable((input) => valueAt(input.old, index), type)];
+    const read: ValueTerm["read"] =
+      image === "new" ? (input) => valueAt(input.new, index) : (input) => valueAt(input.old, index);
+    return [name, { ...variable(read, type), column: `${image}.${name}` }];
   });
   return { kind: "record", exists, fields: new Map(fields), table: qualifiedName(table) };
 }
 
 function unavailableColumns({ columns }: TableShape, op: Operation): ValueTerm {
-  if (op !== "update") return constant(null, JSON_TEXT);
+  // An insert has them too, where it stands for an update that changed the key or entered the subscription.
+  if (op !== "update" && op !== "insert") return constant(null, JSON_TEXT);
   return variable(({ new: row }) => {
     if (!row?.includes(UNAVAILABLE)) return null;
     return JSON.stringify(columns.filter((_, index) => row[index] === UNAVAILABLE).map((column) => column.name));
@@ -62,7 +63,7 @@ export function changeVocabulary(origin: Origin, op: Operation, table?: TableSha
   const columns = shape.columns.map((column, index) => {
     const valueIn = ({ fields }: RecordTerm): Term => fields.get(column.name) ?? constant(ABSENT);
     return record({
-      name: constant(column.name),
+      name: named(column.name),
       type: constant(column.type.name),
       isKey: flag(shape.key.includes(index)),
       new: valueIn(newRow),
@@ -72,9 +73,9 @@ export function changeVocabulary(origin: Origin, op: Operation, table?: TableSha
   });
   return record({
     ...common(origin, shape.database, op),
-    schema: name(shape.schema),
-    table: name(shape.name),
-    qualifiedTable: name(qualifiedName(shape)),
+    schema: named(shape.schema),
+    table: named(shape.name),
+    qualifiedTable: named(qualifiedName(shape)),
     key: variable(({ key }) => key, JSON_TEXT),
     new: newRow,
     old: oldRow,
@@ -96,5 +97,5 @@ export function transactionVocabulary(origin: Origin, database: string): RecordT
 
 /** The names for the address of transactions, which is settled before any is read. */
 export function transactionAddressVocabulary(origin: Origin): RecordTerm {
-  return record({ op: constant("transaction"), source: name(origin.source) });
+  return record({ op: constant("transaction"), source: named(origin.source) });
 }

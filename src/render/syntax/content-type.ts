@@ -1,13 +1,15 @@
-import { jsonSyntax } from "./json.js";
+import { csvSyntax } from "./csv.js";
+import { jsonLinesSyntax, jsonSyntax } from "./json.js";
 import type { Syntax } from "./syntax.js";
-import { csvSyntax, plainSyntax } from "./text.js";
+import { plainSyntax } from "./text.js";
 import { xmlSyntax } from "./xml.js";
 
 /** Undefined for a type whose escaping is unknown. */
 export function syntaxFor(contentType: string): Syntax | undefined {
   const [essence = ""] = contentType.toLowerCase().split(/\s*;/);
-  if (/[/+]xml$|^text\/html$/.test(essence)) return xmlSyntax;
-  if (/[/+-](nd)?json$/.test(essence)) return jsonSyntax;
+  if (/[/+]xml$/.test(essence)) return xmlSyntax;
+  if (/[/-](ndjson|jsonl)$/.test(essence)) return jsonLinesSyntax;
+  if (/[/+]json$/.test(essence)) return jsonSyntax;
   if (essence === "text/csv") return csvSyntax;
   return essence === "text/plain" ? plainSyntax : undefined;
 }

@@ -8,6 +8,7 @@ const ESCAPE = "an escape sequence";
 
 export const jsonSyntax: Syntax = {
   start: VALUE,
+  separator: ",",
 
   scan(from, literal) {
     let state = from;
@@ -20,6 +21,7 @@ export const jsonSyntax: Syntax = {
   },
 
   join: sameState,
+  afterValue: (state) => state,
 
   escape(term, state) {
     if (state === ESCAPE)
@@ -27,4 +29,14 @@ export const jsonSyntax: Syntax = {
     if (state === VALUE) return escaped(jsonOf(term), (json) => json);
     return escaped(term.kind === "value" ? term : jsonOf(term), (text) => JSON.stringify(text).slice(1, -1));
   },
+};
+
+/** One document to a line. A JSON column may hold line breaks, but only between its tokens, where a space will do. */
+export const jsonLinesSyntax: Syntax = {
+  ...jsonSyntax,
+  separator: "\n",
+  escape: (term, state, before) =>
+    state === VALUE
+      ? escaped(jsonOf(term), (json) => json.replace(/[\r\n]/g, " "))
+      : jsonSyntax.escape(term, state, before),
 };

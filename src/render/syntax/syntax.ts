@@ -1,9 +1,14 @@
-import type { Input, Term, ValueTerm } from "../template/terms.js";
+import { type Input, requireAvailable, type Term, type ValueTerm } from "../template/terms.js";
 
 export interface Render {
   (input: Input): string;
   /** Present when the output is the same for every message. */
   readonly constant?: string;
+}
+
+export interface Template extends Render {
+  /** The terms whose values it writes for this input. */
+  written(input: Input): Term[];
 }
 
 /** A stretch of output. `content` marks a value that directly follows a start tag. */
@@ -16,10 +21,15 @@ export type Piece = string | { readonly render: Render; readonly content?: Value
 export interface Syntax {
   /** Where a template begins, and where it must end. */
   readonly start: string;
+  /** What goes between a transaction's changes, unless the class says otherwise. */
+  readonly separator: string;
+  /** The state after literal text. Throws if that text cannot follow what came before. */
   scan(state: string, literal: string): string;
   /** The state to go on in after either of two, or undefined if they need different escaping. */
   join(a: string, b: string): string | undefined;
-  /** `before` is the literal text that directly precedes the value. */
+  /** The state after a value. */
+  afterValue(state: string): string;
+  /** `before` is the output that precedes the value, with U+0000 for whatever differs between messages. */
   escape(term: Term, state: string, before: string): Piece;
   /** Adjusts a finished run of pieces. */
   finish?(pieces: readonly Piece[]): Piece[];
@@ -27,13 +37,19 @@ export interface Syntax {
 
 export const sameState = (a: string, b: string): string | undefined => (a === b ? a : undefined);
 
-/** The value through `escapeText`, and nothing where there is no value. */
-export function escaped({ constant, read }: ValueTerm, escapeText: (text: string) => string): Piece {
-  if (constant !== undefined) return escapeText(typeof constant === "string" ? constant : "");
+/** The value through `escapeText`, and what `missing` gives where there is none. */
+export function escaped(
+  { constant, read, column }: ValueTerm,
+  escapeText: (text: string) => string,
+  missing = (): string => escapeText(""),
+): Piece {
+  if (constant !== undefined) return typeof constant === "string" ? escapeText(constant) : missing();
   return {
     render(input) {
       const value = read(input);
-      return escapeText(typeof value === "string" ? value : "");
+      if (typeof value === "string") return escapeText(value);
+      requireAvailable(value, column);
+      return missing();
     },
   };
 }

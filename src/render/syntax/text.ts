@@ -1,32 +1,14 @@
 import { RepcastError } from "../../model/errors.js";
-import { asValue } from "../template/helpers.js";
+import { asValue } from "../template/terms.js";
 import { escaped, type Syntax, sameState } from "./syntax.js";
 
 export const plainSyntax: Syntax = {
   start: "text",
+  separator: "\n",
   scan: (state) => state,
+  afterValue: (state) => state,
   join: sameState,
   escape: (term) => escaped(asValue(term), (text) => text),
-};
-
-const FIELD = "a field";
-const QUOTED_FIELD = "a quoted field";
-const doubleQuotes = (text: string): string => text.replaceAll('"', '""');
-const csvField = (text: string): string => (/[",;\t|\r\n]/.test(text) ? `"${doubleQuotes(text)}"` : text);
-
-export const csvSyntax: Syntax = {
-  start: FIELD,
-  scan: (state, literal) => (literal.split('"').length % 2 === 1 ? state : state === FIELD ? QUOTED_FIELD : FIELD),
-  join: sameState,
-  escape(term, state, before) {
-    if (state === QUOTED_FIELD) return escaped(asValue(term), doubleQuotes);
-    if (/(^|[,;\t|\n])$/.test(before)) return escaped(asValue(term), csvField);
-    throw new RepcastError(
-      "configuration",
-      "a value shares a field with other text",
-      "Put the field in double quotes.",
-    );
-  },
 };
 
 /** A value may fill its place in an address, but never reach beyond it with a separator or a wildcard. */

@@ -1,8 +1,16 @@
 import { RepcastError } from "../../model/errors.js";
-import { asValue } from "../template/helpers.js";
-import type { ValueTerm } from "../template/terms.js";
+import { asValue, requireAvailable, type ValueTerm } from "../template/terms.js";
 import { escaped, type Piece, type Render, type Syntax } from "./syntax.js";
-import { fitsXml, isPlainXml, xmlAttribute, xmlName, xmlText } from "./xml-escaping.js";
+import {
+  fitsXml,
+  isPlainXml,
+  xmlAttribute,
+  xmlCdata,
+  xmlComment,
+  xmlName,
+  xmlSafeName,
+  xmlText,
+} from "./xml-escaping.js";
 
 const TEXT = "text";
 const AFTER_START_TAG = "an element's content";
@@ -44,20 +52,47 @@ const TRANSITIONS: Readonly<Record<string, Transitions>> = {
   [DECLARATION]: [[">", TEXT]],
 };
 
+const ESCAPES: Readonly<Record<string, (text: string) => string>> = {
+  [TEXT]: xmlText,
+  [AFTER_START_TAG]: xmlText,
+  [DOUBLE_QUOTES]: xmlAttribute,
+  [SINGLE_QUOTES]: xmlAttribute,
+  [CDATA]: xmlCdata,
+  [COMMENT]: xmlComment,
+};
+const WHERE_VALUES_GO = "Put it in an element's content, or in an attribute between quotes.";
+
 const isText = (state: string): boolean => state === TEXT || state === AFTER_START_TAG;
 
 /** Ends the start tag as well, since text that XML cannot carry adds an attribute to it. */
-function wholeContent({ read }: ValueTerm): Render {
+function wholeContent({ read, column }: ValueTerm): Render {
   return (input) => {
     const value = read(input);
-    if (typeof value !== "string") return ">";
+    if (typeof value !== "string") {
+      requireAvailable(value, column);
+      return ">";
+    }
     if (isPlainXml(value)) return `>${value}`;
     return fitsXml(value) ? `>${xmlText(value)}` : ` encoding="base64">${Buffer.from(value).toString("base64")}`;
   };
 }
 
+function inTag(value: ValueTerm, tag: string): Piece {
+  if (/=\s*$/.test(tag)) throw new RepcastError("configuration", "an attribute's value has no quotes", WHERE_VALUES_GO);
+  if (/\s/.test(tag) && value.constant === undefined) {
+    throw new RepcastError(
+      "configuration",
+      "a value that differs between messages names an attribute",
+      WHERE_VALUES_GO,
+    );
+  }
+  const isStart = !/[\p{L}\p{N}_.-]$/u.test(tag);
+  return escaped(value, (text) => xmlName(text, isStart));
+}
+
 export const xmlSyntax: Syntax = {
   start: TEXT,
+  separator: "",
 
   scan(from, literal) {
     let state = from;
@@ -69,23 +104,20 @@ export const xmlSyntax: Syntax = {
     return state;
   },
 
+  afterValue: (state) => (isText(state) ? TEXT : state),
   join: (a, b) => (a === b ? a : isText(a) && isText(b) ? TEXT : undefined),
 
   escape(term, state, before) {
     const value = asValue(term);
-    if (isText(state)) {
-      const piece = escaped(value, xmlText);
-      return state === AFTER_START_TAG && typeof piece !== "string" ? { ...piece, content: value } : piece;
+    const tag = before.slice(before.lastIndexOf("<"));
+    if (state === START_TAG || state === END_TAG) return inTag(value, tag);
+    const write = ESCAPES[state];
+    if (!write) {
+      throw new RepcastError("configuration", `a value cannot be escaped inside ${state}`, WHERE_VALUES_GO);
     }
-    if (state === DOUBLE_QUOTES || state === SINGLE_QUOTES) return escaped(value, xmlAttribute);
-    // CDATA cannot hold every text, so the value steps outside it.
-    if (state === CDATA) return escaped(value, (text) => `]]>${xmlText(text)}<![CDATA[`);
-    if ((state === START_TAG || state === END_TAG) && !/=\s*$/.test(before)) {
-      const isStart = !/[\p{L}\p{N}_.-]$/u.test(before);
-      return escaped(value, (text) => xmlName(text, isStart));
-    }
-    const remedy = "Put it in an element's content, or in an attribute between quotes.";
-    throw new RepcastError("configuration", `a value cannot be escaped at this place in ${state}`, remedy);
+    const piece = escaped(value, value.isName ? (name) => write(xmlSafeName(name)) : write);
+    const mayBeEncoded = state === AFTER_START_TAG && !/\sencoding\s*=/.test(tag);
+    return mayBeEncoded && typeof piece !== "string" ? { ...piece, content: value } : piece;
   },
 
   finish(pieces) {

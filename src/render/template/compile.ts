@@ -1,11 +1,11 @@
 import { suggest } from "../../contracts/spelling.js";
 import { RepcastError } from "../../model/errors.js";
-import type { Render, Syntax } from "../syntax/syntax.js";
-import { callHelper } from "./helpers.js";
+import type { Syntax, Template } from "../syntax/syntax.js";
+import { helperNamed } from "./helpers.js";
 import { Output } from "./output.js";
 import { PLACEHOLDER, parseTemplate, placeholderPath, placeOf, type TemplateSource } from "./parse.js";
 import { Scope } from "./scope.js";
-import { constant, flag, INTEGER, type RecordTerm, type Term, truthOf, type ValueTerm, variable } from "./terms.js";
+import { constant, flag, INTEGER, named, type RecordTerm, type Term, truthOf, type ValueTerm } from "./terms.js";
 
 const MAX_DEPTH = 100;
 const MAX_STATEMENTS = 500_000;
@@ -20,6 +20,11 @@ export interface CompileOptions {
 }
 
 const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
+
+function isPartialOnOwnLine(node: hbs.AST.Statement, next: hbs.AST.Statement | undefined): boolean {
+  if (node.type !== "PartialStatement" || (node as hbs.AST.PartialStatement).strip.close) return false;
+  return next !== undefined && "rightStripped" in next && next.rightStripped === true;
+}
 
 /**
  * Turns Handlebars' syntax tree into a function for one table and operation: names become column indexes, loops
@@ -42,12 +47,14 @@ class Compiler {
     if (++this.depth > MAX_DEPTH) {
       throw mistake(`blocks and partials nest more than ${MAX_DEPTH} deep`, "A partial must not include itself.");
     }
-    for (const statement of program?.body ?? []) {
+    for (const [index, statement] of program?.body.entries() ?? []) {
       this.place = placeOf(source, statement.loc.start.line);
       if (++this.statements > MAX_STATEMENTS) {
         throw mistake(`the template unfolds to more than ${MAX_STATEMENTS} parts`, "Nest fewer loops in it.");
       }
       this.statement(statement, source, scope, output);
+      // Handlebars drops the line break after such a partial, counting on the one that ended its file.
+      if (isPartialOnOwnLine(statement, program?.body[index + 1])) output.endLine();
     }
     this.depth--;
   }
@@ -69,11 +76,11 @@ class Compiler {
     const text = node.value;
     const original = String(node.original);
     let at = 0;
-    for (const { 0: placeholder, 1: name = "", 2: modifier = "", index } of text.matchAll(PLACEHOLDER)) {
+    for (const { 0: placeholder, index } of text.matchAll(PLACEHOLDER)) {
       const linesBefore = original.slice(0, original.indexOf(placeholder)).split("\n").length - 1;
       this.place = placeOf(source, node.loc.start.line + linesBefore);
       output.literal(text.slice(at, index));
-      const parts = placeholderPath(name, modifier);
+      const parts = placeholderPath(placeholder);
       output.value(scope.root.resolve({ data: false, depth: 0, parts, original: placeholder }));
       at = index + placeholder.length;
     }
@@ -84,7 +91,7 @@ class Compiler {
     if (!node.escaped) {
       throw mistake(
         "{{{ }}} is not allowed, since every value is escaped",
-        "Write {{ }}, with a space after a literal {.",
+        "Write {{ }}, with a space between it and a literal {.",
       );
     }
     output.value(this.call(node, scope));
@@ -93,8 +100,8 @@ class Compiler {
   private call({ path, params, hash }: hbs.AST.MustacheStatement | hbs.AST.SubExpression, scope: Scope): Term {
     if (hash) throw mistake("a helper takes no named arguments", "Give its arguments in order.");
     if (params.length === 0) return this.term(path, scope);
-    const args = params.map((param) => this.term(param, scope));
-    return callHelper((path as hbs.AST.PathExpression).original, args);
+    const helper = helperNamed(String((path as hbs.AST.PathExpression).original));
+    return helper(params.map((param) => this.term(param, scope)));
   }
 
   private term(node: hbs.AST.Expression, scope: Scope): Term {
@@ -127,8 +134,10 @@ class Compiler {
 
   private conditional(truth: ValueTerm, yes: (to: Output) => void, no: (to: Output) => void, output: Output): void {
     const { place } = this;
-    if (truth.constant !== undefined && !this.options.isCheck) {
-      (truth.constant === "true" ? yes : no)(output);
+    if (truth.constant !== undefined) {
+      const [taken, other] = truth.constant === "true" ? [yes, no] : [no, yes];
+      if (this.options.isCheck) other(output.branch());
+      taken(output);
       return;
     }
     const [ifYes, ifNo] = [output.branch(), output.branch()];
@@ -145,9 +154,7 @@ class Compiler {
     const entries: (readonly [Term, Term])[] =
       subject.kind === "list"
         ? subject.items.map((item, index) => [constant(String(index), INTEGER), item])
-        : subject.anyField
-          ? [[variable(() => ""), subject.anyField]]
-          : [...subject.fields].map(([name, field]) => [constant(name), field]);
+        : [...subject.fields].map(([name, field]) => [named(name), field]);
     return entries.map(([key, item], index) =>
       scope.inside(item, [
         [itemName, item],
@@ -161,18 +168,19 @@ class Compiler {
   }
 
   private partial(node: hbs.AST.PartialStatement, scope: Scope, output: Output): void {
-    const name = (node.name as hbs.AST.PathExpression).original ?? "";
+    if (node.name.type === "SubExpression") throw mistake("a partial's name cannot be computed", "Choose with #if.");
+    const name = String(node.name.original);
     const partials = this.options.partials ?? new Map<string, TemplateSource>();
     const source = partials.get(name);
     if (!source) throw mistake(`there is no partial _${name}.hbs`, suggest(name, [...partials.keys()]));
     const [context] = node.params.map((param) => this.term(param, scope));
     const args = (node.hash?.pairs ?? []).map(({ key, value }) => [key, this.term(value, scope)] as const);
     output.literal(node.indent ?? "");
-    this.template(source, scope.inside(context, args), output);
+    this.template(source, scope.forPartial(context, args), output);
   }
 }
 
-export function compileTemplate(source: TemplateSource, options: CompileOptions): Render {
+export function compileTemplate(source: TemplateSource, options: CompileOptions): Template {
   const compiler = new Compiler(options);
   const { syntax } = options;
   const output = new Output(syntax);
@@ -184,5 +192,5 @@ export function compileTemplate(source: TemplateSource, options: CompileOptions)
   } catch (error) {
     throw error instanceof RepcastError && compiler.place ? error.at(compiler.place) : error;
   }
-  return output.toRender();
+  return output.toTemplate();
 }

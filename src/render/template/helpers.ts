@@ -2,17 +2,23 @@ import { suggest } from "../../contracts/spelling.js";
 import { ABSENT, UNAVAILABLE, type Value } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { TEXT } from "../../model/table.js";
-import { dbstreamType, dbstreamValue } from "../dbstream-values.js";
+import { dbstreamEncoder, dbstreamType } from "../dbstream-values.js";
 import { jsonOf } from "../json-values.js";
-import { BOOLEAN, constant, derived, flag, type Term, truthOf, type ValueTerm, variable } from "./terms.js";
+import { fieldOf } from "./scope.js";
+import {
+  asValue,
+  BOOLEAN,
+  constant,
+  derived,
+  flag,
+  JSON_TEXT,
+  type Term,
+  truthOf,
+  type ValueTerm,
+  variable,
+} from "./terms.js";
 
 type Helper = (first: Term, second: Term, rest: readonly Term[]) => Term;
-
-export function asValue(term: Term): ValueTerm {
-  if (term.kind === "value") return term;
-  const remedy = "Name one column, as in new.id, go through them with #each, or write (json ...).";
-  throw new RepcastError("configuration", "a whole row or list stands where one value is needed", remedy);
-}
 
 function testing(test: (value: Value) => boolean): Helper {
   return (term) => derived(asValue(term), BOOLEAN, (value) => (test(value) ? "true" : "false"));
@@ -25,8 +31,17 @@ function casing(change: (text: string) => string): Helper {
   });
 }
 
+const isNumber = ({ type }: ValueTerm): boolean => ["integer", "bigint", "decimal", "float"].includes(type.kind);
+
+function withoutScale(term: ValueTerm): ValueTerm {
+  return derived(term, term.type, (value) =>
+    typeof value === "string" && /^-?\d+\.\d+$/.test(value) ? value.replace(/\.?0*$/, "") : value,
+  );
+}
+
 function equal(first: Term, second: Term): ValueTerm {
-  const [a, b] = [asValue(first), asValue(second)];
+  let [a, b] = [asValue(first), asValue(second)];
+  if (isNumber(a) && isNumber(b)) [a, b] = [withoutScale(a), withoutScale(b)];
   if (a.constant !== undefined && b.constant !== undefined) return flag(a.constant === b.constant);
   return variable((input) => (a.read(input) === b.read(input) ? "true" : "false"), BOOLEAN);
 }
@@ -42,11 +57,21 @@ function any(terms: readonly Term[]): ValueTerm {
 
 function withDefault(first: Term, second: Term): ValueTerm {
   const [value, fallback] = [asValue(first), asValue(second)];
-  const type = value.type.kind === fallback.type.kind && value.type.kind !== "array" ? { ...value.type } : TEXT;
-  return variable((input) => {
-    const found = value.read(input);
-    return typeof found === "string" ? found : fallback.read(input);
-  }, type);
+  const either =
+    (present: ValueTerm, missing: ValueTerm): ValueTerm["read"] =>
+    (input) =>
+      (typeof value.read(input) === "string" ? present : missing).read(input);
+  // A copy of the type, since a term of the very type BOOLEAN is taken never to be NULL.
+  const type = value.type.kind === fallback.type.kind ? { ...value.type } : TEXT;
+  const json = variable(either(jsonOf(value), jsonOf(fallback)), JSON_TEXT);
+  return { ...variable(either(value, fallback), type), column: fallback.column, json };
+}
+
+function lookup(owner: Term, name: Term): Term {
+  const text = asValue(name).constant;
+  if (typeof text === "string") return fieldOf(owner, text);
+  const remedy = "Give it @key, a column's name from #each columns, or a name in quotes.";
+  throw new RepcastError("configuration", "lookup is given a name that depends on the row", remedy);
 }
 
 /** Each helper, after the number of arguments that it takes. */
@@ -63,18 +88,25 @@ const HELPERS = new Map<string, readonly [count: 1 | 2 | "2 or more", Helper]>([
   ["default", [2, withDefault]],
   ["lower", [1, casing((text) => text.toLowerCase())]],
   ["upper", [1, casing((text) => text.toUpperCase())]],
+  ["lookup", [2, lookup]],
   ["json", [1, jsonOf]],
   ["dbstreamType", [1, (term) => constant(dbstreamType(asValue(term).type))]],
-  ["dbstreamValue", [1, (term) => derived(asValue(term), TEXT, (value) => dbstreamValue(asValue(term).type, value))]],
+  ["dbstreamValue", [1, (term) => derived(asValue(term), TEXT, dbstreamEncoder(asValue(term).type))]],
 ]);
 
-export function callHelper(name: string, args: readonly Term[]): Term {
+export function helperNamed(name: string): (args: readonly Term[]) => Term {
   const [count, helper] = HELPERS.get(name) ?? [];
-  if (!helper)
-    throw new RepcastError("configuration", `there is no helper ${name}`, suggest(name, [...HELPERS.keys()]));
-  const [first, second, ...rest] = args;
-  if (!first || (count === "2 or more" ? !second : args.length !== count)) {
-    throw new RepcastError("configuration", `${name} is given ${args.length} arguments`, `It takes ${count}.`);
+  if (!helper) {
+    const remedy = name.includes(".")
+      ? "Write a name with spaces as new.[unit price]."
+      : suggest(name, [...HELPERS.keys()]);
+    throw new RepcastError("configuration", `there is no helper ${name}`, remedy);
   }
-  return helper(first, second ?? first, rest);
+  return (args) => {
+    const [first, second, ...rest] = args;
+    if (!first || (count === "2 or more" ? !second : args.length !== count)) {
+      throw new RepcastError("configuration", `${name} is given ${args.length} arguments`, `It takes ${count}.`);
+    }
+    return helper(first, second ?? first, rest);
+  };
 }

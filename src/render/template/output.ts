@@ -1,21 +1,27 @@
 import { RepcastError } from "../../model/errors.js";
-import type { Piece, Render, Syntax } from "../syntax/syntax.js";
-import type { Term, ValueTerm } from "./terms.js";
+import type { Piece, Render, Syntax, Template } from "../syntax/syntax.js";
+import type { Input, Term, ValueTerm } from "./terms.js";
+
+/** How far back a syntax can look: enough for any tag, and bounded so that wide tables compile in linear time. */
+const REMEMBERED_CHARACTERS = 2000;
+const UNKNOWN = "\0";
 
 /** Gathers a template's output as alternating literal text and functions, following the syntax's state. */
 export class Output {
   private readonly pieces: Piece[] = [];
+  private readonly sources: ((input: Input) => Term[])[] = [];
+  /** The end of this output, as far as it is the same for every message. */
+  private recent = "";
 
   constructor(
     private readonly syntax: Syntax,
     public state: string = syntax.start,
-    /** The literal text that precedes this output. */
+    /** What precedes this output. */
     private readonly lead = "",
   ) {}
 
   private get before(): string {
-    const last = this.pieces.at(-1) ?? this.lead;
-    return typeof last === "string" ? last : "";
+    return (this.lead + this.recent).slice(-REMEMBERED_CHARACTERS);
   }
 
   literal(text: string): void {
@@ -23,10 +29,14 @@ export class Output {
     this.state = this.syntax.scan(this.state, text);
   }
 
+  endLine(): void {
+    if (!/(^|\n)$/.test(this.before)) this.literal("\n");
+  }
+
   value(term: Term): void {
     this.append(this.syntax.escape(term, this.state, this.before));
-    // An escaped value moves the state as any harmless character would.
-    this.state = this.syntax.scan(this.state, "x");
+    this.sources.push(() => [term]);
+    this.state = this.syntax.afterValue(this.state);
   }
 
   branch(): Output {
@@ -40,11 +50,21 @@ export class Output {
       throw new RepcastError("configuration", problem, "Open and close quotes and tags within the same branch.");
     }
     const [renderYes, renderNo] = [yes.toRender(), no.toRender()];
+    this.recent += yes.recent + no.recent;
+    this.sources.push((input) => (read(input) === "true" ? yes : no).written(input));
     this.append({ render: (input) => (read(input) === "true" ? renderYes(input) : renderNo(input)) });
     this.state = state;
   }
 
-  toRender(): Render {
+  toTemplate(): Template {
+    return Object.assign(this.toRender(), { written: (input: Input) => this.written(input) });
+  }
+
+  private written(input: Input): Term[] {
+    return this.sources.flatMap((source) => source(input));
+  }
+
+  private toRender(): Render {
     const leads: string[] = [];
     const renders: Render[] = [];
     let tail = "";
@@ -65,6 +85,7 @@ export class Output {
   }
 
   private append(piece: Piece): void {
+    this.recent = (this.recent + (typeof piece === "string" ? piece : UNKNOWN)).slice(-REMEMBERED_CHARACTERS);
     const last = this.pieces.at(-1);
     if (typeof piece === "string" && typeof last === "string") this.pieces[this.pieces.length - 1] = last + piece;
     else if (piece) this.pieces.push(piece);

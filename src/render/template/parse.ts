@@ -7,10 +7,13 @@ export interface TemplateSource {
   /** A file, or for a template inside the configuration its `file:line`. */
   readonly origin: string;
   readonly isInline?: boolean;
+  /** Set where it was inherited from a class with another kind of content, whose escaping it needs. */
+  readonly contentType?: string;
 }
 
-/** Replication Server's `?name!modifier?`. */
-export const PLACEHOLDER = /\?([\p{L}\p{N}_$]+)!(\w+)\?/gu;
+/** Replication Server's `?name!modifier?`, and what can only be a mistyped one. */
+export const PLACEHOLDER =
+  /\?(?:[\p{L}\p{N}_$#@]+!\w+\?|[^?!\s<>"][^?!\n<>"]*!(?:new|old|sys)(?:_raw)?\?|[\p{L}\p{N}_$#@]+!(?:new|old|sys)\b)/giu;
 
 const SYSTEM_VARIABLES = new Map([
   ["rs_origin_commit_time", "commitTime"],
@@ -22,10 +25,15 @@ const SYSTEM_VARIABLES = new Map([
 const MODIFIERS = ["new", "old", "sys"];
 
 /** The path that a placeholder stands for. */
-export function placeholderPath(name: string, modifier: string): string[] {
-  const image = modifier.toLowerCase();
+export function placeholderPath(placeholder: string): string[] {
+  if (!placeholder.endsWith("?")) {
+    throw new RepcastError("configuration", `${placeholder} is not closed`, `Write ${placeholder}?.`);
+  }
+  const [name = "", modifier = ""] = placeholder.slice(1, -1).split("!");
+  // The _raw modifiers ask for a value without SQL quotes, which is the only form there is here.
+  const image = modifier.toLowerCase().replace(/_raw$/, "");
   if (!MODIFIERS.includes(image)) {
-    throw new RepcastError("configuration", `?${name}!${modifier}? has an unknown modifier`, suggest(image, MODIFIERS));
+    throw new RepcastError("configuration", `${placeholder} has an unknown modifier`, suggest(image, MODIFIERS));
   }
   if (image !== "sys") return [image, name];
   const variable = SYSTEM_VARIABLES.get(name.toLowerCase());
@@ -49,7 +57,7 @@ function syntaxError(source: TemplateSource, error: unknown): RepcastError {
   const [, opened, closed] = /^(.+) doesn't match (.+) - /.exec(message) ?? [];
   if (opened) return explain(`{{#${opened}}} is closed by {{/${closed}}}`, `Close it with {{/${opened}}}.`);
   if (message.endsWith("'CLOSE_UNESCAPED'")) {
-    return explain("}}} ends a placeholder that {{ opened", "Before a literal }, write ~}} and a space.");
+    return explain("}}} ends a placeholder that {{ opened", "Put a space between }} and a literal }.");
   }
   if (message.endsWith("'EOF'")) return explain("the template ends inside a block", "Close it, as with {{/if}}.");
   const excerpt = message.split("\n")[1];

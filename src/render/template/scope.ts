@@ -4,35 +4,41 @@ import type { RecordTerm, Term } from "./terms.js";
 
 type Path = Pick<hbs.AST.PathExpression, "data" | "depth" | "parts" | "original">;
 
-function fieldOf(owner: Term, name: string, path: Path): Term {
+export function fieldOf(owner: Term, name: string, written = name): Term {
   if (owner.kind !== "record") {
-    const problem = `${path.original} looks for ${name} in something that has no fields`;
     throw new RepcastError(
       "configuration",
-      problem,
-      "Inside #each columns, the whole rows are @root.new and @root.old.",
+      `${written} looks for ${name} in something that has no fields`,
+      "A column's value is written whole, JSON too. Inside #each columns, the rows are @root.new and @root.old.",
     );
   }
   const names = [...owner.fields.keys()];
   const field = owner.anyField ?? [...owner.fields.values()][indexOfName(name, names)];
   if (field) return field;
-  const problem = owner.table ? `${owner.table} has no visible column ${name}` : `unknown name ${path.original}`;
+  const problem = owner.table ? `${owner.table} has no visible column ${name}` : `unknown name ${written}`;
   throw new RepcastError("configuration", problem, suggest(name, names));
 }
 
-/** The names that a place in a template can use. A name that a block lacks is looked for in the blocks around it. */
+/** The names that a place in a template can use. */
 export class Scope {
   constructor(
     private readonly self: Term,
-    /** Block parameters, a partial's arguments, and names such as `@index`. */
+    /** Block parameters, and names such as `@index`. */
     private readonly locals: ReadonlyMap<string, Term> = new Map([["@root", self]]),
     private readonly outer?: Scope,
     /** What `../` means. */
     private readonly parent?: Scope,
+    /** A partial's named arguments, which stand beside the fields of `self`. */
+    private readonly args: ReadonlyMap<string, Term> = new Map(),
   ) {}
 
-  inside(self: Term | undefined, locals: Iterable<readonly [string, Term]>): Scope {
-    return new Scope(self ?? this.self, new Map(locals), this, self ? this : this.parent);
+  inside(self: Term, locals: Iterable<readonly [string, Term]>): Scope {
+    return new Scope(self, new Map(locals), this, this);
+  }
+
+  forPartial(self: Term | undefined, args: Iterable<readonly [string, Term]>): Scope {
+    if (self) return new Scope(self, new Map(), this, this, new Map(args));
+    return new Scope(this.self, new Map(), this, this.parent, new Map([...this.args, ...args]));
   }
 
   get root(): Scope {
@@ -47,20 +53,34 @@ export class Scope {
     const [first, ...rest] = path.parts;
     if (first === undefined) return this.self;
     const isOwnField = /^(this\b|\.\/)/.test(path.original);
-    const head = isOwnField ? fieldOf(this.self, first, path) : this.find(path.data ? `@${first}` : first);
-    if (head) return rest.reduce((owner, name) => fieldOf(owner, name, path), head);
+    const head = isOwnField
+      ? (this.args.get(first) ?? fieldOf(this.self, first, path.original))
+      : (this.local(path.data ? `@${first}` : first) ?? (path.data ? undefined : this.field(first)));
+    if (head) return rest.reduce((owner, name) => fieldOf(owner, name, path.original), head);
     throw new RepcastError("configuration", `unknown name ${path.original}`, this.remedyFor(first));
   }
 
-  private find(name: string): Term | undefined {
-    const own = this.self.kind === "record" ? this.self : undefined;
-    const anyField = name.startsWith("@") ? undefined : own?.anyField;
-    return this.locals.get(name) ?? own?.fields.get(name) ?? this.outer?.find(name) ?? anyField;
+  private local(name: string): Term | undefined {
+    return this.locals.get(name) ?? this.outer?.local(name);
+  }
+
+  /** What a block lacks is looked for around it, but not around a row: a lost column id would become the message's. */
+  private field(name: string): Term | undefined {
+    if (this.args.has(name)) return this.args.get(name);
+    if (this.self.kind !== "record") return this.outer?.field(name);
+    if (this.self.table === undefined) return this.self.fields.get(name) ?? this.outer?.field(name);
+    try {
+      return fieldOf(this.self, name);
+    } catch (error) {
+      const { self: root } = this.root;
+      if (!(error instanceof RepcastError && root.kind === "record" && root.fields.has(name))) throw error;
+      throw new RepcastError("configuration", error.problem, `Inside a row, the message's own is @root.${name}.`);
+    }
   }
 
   private names(): string[] {
     const fields = this.self.kind === "record" ? this.self.fields.keys() : [];
-    return [...new Set([...this.locals.keys(), ...fields, ...(this.outer?.names() ?? [])])];
+    return [...new Set([...this.locals.keys(), ...this.args.keys(), ...fields, ...(this.outer?.names() ?? [])])];
   }
 
   private remedyFor(name: string): string {

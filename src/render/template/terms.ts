@@ -1,4 +1,5 @@
-import type { Row, Transaction, Value } from "../../model/change.js";
+import { type Row, type Transaction, UNAVAILABLE, type Value } from "../../model/change.js";
+import { RepcastError } from "../../model/errors.js";
 import { type ColumnType, TEXT } from "../../model/table.js";
 
 /** What differs from one message to the next. Everything else is settled when a template is compiled. */
@@ -17,8 +18,12 @@ export interface ValueTerm {
   readonly type: ColumnType;
   /** Present when the value is the same for every message. */
   readonly constant?: Value;
-  /** The name of a source, schema or table, rather than data. */
+  /** The name of a source, schema, table or column, rather than data. */
   readonly isName?: boolean;
+  /** The column that it comes from, for errors. */
+  readonly column?: string;
+  /** Its JSON form, where `type` alone does not settle that. */
+  readonly json?: ValueTerm;
   read(input: Input): Value;
 }
 
@@ -53,6 +58,8 @@ export function variable(read: (input: Input) => Value, type: ColumnType = TEXT)
   return { kind: "value", type, read };
 }
 
+export const named = (text: string): ValueTerm => ({ ...constant(text), isName: true });
+
 export const flag = (truth: boolean): ValueTerm => constant(truth ? "true" : "false", BOOLEAN);
 
 export function record(fields: Readonly<Record<string, Term>>): RecordTerm {
@@ -62,8 +69,24 @@ export function record(fields: Readonly<Record<string, Term>>): RecordTerm {
 /** A function of one value, worked out at once if that value is constant. */
 export function derived(from: ValueTerm, type: ColumnType, derive: (value: Value) => Value): ValueTerm {
   if (from.constant !== undefined) return constant(derive(from.constant), type);
-  const { read } = from;
-  return variable((input) => derive(read(input)), type);
+  const { read, column } = from;
+  return { ...variable((input) => derive(read(input)), type), column };
+}
+
+export function asValue(term: Term): ValueTerm {
+  if (term.kind === "value") return term;
+  const remedy = "Name one column, as in new.id, go through them with #each, or write (json ...).";
+  throw new RepcastError("configuration", "a whole row or list stands where one value is needed", remedy);
+}
+
+/** Written as nothing or as null, a value that was only left unchanged would seem to have been erased. */
+export function requireAvailable(value: Value, column = "a column"): void {
+  if (value !== UNAVAILABLE) return;
+  throw new RepcastError(
+    "event",
+    `a template writes ${column}, whose large, unchanged value the log left out`,
+    "Test it with isUnavailable, give it a default, or make the source log whole rows.",
+  );
 }
 
 /** As a boolean. Any value is true, 0 and the empty text too, except false itself. */
