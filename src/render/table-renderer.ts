@@ -6,6 +6,7 @@ import { type AddressRenderer, addressRenderer, propertyRenderer } from "./envel
 import { templatesFor } from "./function-string-class.js";
 import { jsonEncoder } from "./json-values.js";
 import { bodySyntax, contentTypeOf, missingTemplate, type Recipe } from "./recipe.js";
+import { checkSpecimen } from "./specimen.js";
 import type { Template } from "./syntax/syntax.js";
 import { compileTemplate } from "./template/compile.js";
 import type { Input } from "./template/terms.js";
@@ -113,6 +114,12 @@ export class TableRenderer {
     if (!source) throw missingTemplate(recipe, op, this.name);
     const root = changeVocabulary(recipe, op, this.table);
     const body = compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials });
+    checkSpecimen(recipe, {
+      table: this.table,
+      op,
+      source,
+      render: (change, transaction) => bodyOf(body, this.inputFor(change, transaction, "1")),
+    });
     const contentType = contentTypeOf(recipe, source);
     if (recipe.per === "transaction") return { body, contentType };
     return {

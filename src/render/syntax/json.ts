@@ -1,4 +1,4 @@
-import { RepcastError } from "../../model/errors.js";
+import { messageOf, RepcastError } from "../../model/errors.js";
 import { jsonOf } from "../json-values.js";
 import { escaped, type Syntax, sameState } from "./syntax.js";
 
@@ -6,9 +6,19 @@ const VALUE = "JSON";
 const STRING = "a string";
 const ESCAPE = "an escape sequence";
 
+function jsonFault(document: string): string | undefined {
+  try {
+    JSON.parse(document);
+    return undefined;
+  } catch (error) {
+    return messageOf(error).replace(/\s+/g, " ");
+  }
+}
+
 export const jsonSyntax: Syntax = {
   start: VALUE,
   separator: ",",
+  faultIn: jsonFault,
 
   scan(from, literal) {
     let state = from;
@@ -35,6 +45,7 @@ export const jsonSyntax: Syntax = {
 export const jsonLinesSyntax: Syntax = {
   ...jsonSyntax,
   separator: "\n",
+  faultIn: (document) => document.split("\n").filter(Boolean).map(jsonFault).find(Boolean),
   escape: (term, state, before) =>
     state === VALUE
       ? escaped(jsonOf(term), (json) => json.replace(/[\r\n]/g, " "))

@@ -31,6 +31,8 @@ export interface Syntax {
   afterValue(state: string): string;
   /** `before` is the output that precedes the value, with U+0000 for whatever differs between messages. */
   escape(term: Term, state: string, before: string): Piece;
+  /** What keeps a whole message from being well-formed, if anything. */
+  faultIn?(document: string): string | undefined;
   /** Adjusts a finished run of pieces. */
   finish?(pieces: readonly Piece[]): Piece[];
 }

@@ -11,6 +11,7 @@ import {
   xmlSafeName,
   xmlText,
 } from "./xml-escaping.js";
+import { xmlFault } from "./xml-faults.js";
 
 const TEXT = "text";
 const AFTER_START_TAG = "an element's content";
@@ -93,6 +94,7 @@ function inTag(value: ValueTerm, tag: string): Piece {
 export const xmlSyntax: Syntax = {
   start: TEXT,
   separator: "",
+  faultIn: xmlFault,
 
   scan(from, literal) {
     let state = from;

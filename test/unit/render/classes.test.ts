@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { bind } from "../../../src/render/composer.js";
 import { bodies, insert, messages, ORDERS, recipeOf, remove, templated, truncate, update } from "./harness.js";
 
 const ROW = ["1", "a"];
@@ -101,4 +102,28 @@ test.each([
   ],
 ])("the class %j cannot make one document of a transaction, and is refused", async (files, message) => {
   await expect(mine(files, { per: "transaction", operations: ["insert"] })).rejects.toThrow(message);
+});
+
+test.each([
+  ["application/xml", "<a><b>{{new.id}}</a>", "<b> is closed by </a>"],
+  ["application/xml", "<a>{{#each new}}<{{@key}}>{{/each}}", "<note> is not closed"],
+  ["application/xml", "<a/></a>", "</a> closes nothing"],
+  ["application/xml", '<a href="?a=1&b={{new.id}}"/>', "&amp;"],
+  ["application/xml", "<a>1 < 2</a>", "&lt;"],
+  ["application/json", '{ {{#each new}}"{{@key}}": {{this}}, {{/each}} }', 'gives: { "id": 1, "note": "1", }'],
+  ["application/json", "{ 'id': {{new.id}} }", "JSON"],
+  ["application/x-ndjson", "[\n{{new.id}}]", "JSON"],
+])(
+  "a template whose own text is not %s is refused before it sends anything: %s",
+  async (contentType, template, hint) => {
+    const recipe = await templated(template, contentType);
+    expect(() => bind(recipe, ORDERS)).toThrow(/insert\.hbs: its message for public.orders is malformed/);
+    expect(() => bind(recipe, ORDERS)).toThrow(hint);
+  },
+);
+
+test("a template that doubles the separator of a transaction's changes is refused", async () => {
+  const files = { "begin.hbs": "[", "commit.hbs": "null]" };
+  const recipe = await templated("{{new.id}},", "application/json", files, { per: "transaction" });
+  expect(() => bind(recipe, ORDERS)).toThrow("the class's separator. A sample row gives: [1,,1,null]");
 });

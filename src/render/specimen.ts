@@ -1,0 +1,42 @@
+import type { Change, Operation, Transaction } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import { qualifiedName, type TableShape, type ValueKind } from "../model/table.js";
+import { bodySyntax, type Recipe } from "./recipe.js";
+import type { TemplateSource } from "./template/parse.js";
+import { transactionRenderer } from "./transaction-renderer.js";
+
+const SAMPLES: Readonly<Partial<Record<ValueKind, string>>> = { boolean: "true", binary: "01", array: "{}" };
+const TRANSACTION: Transaction = { id: "1", xid: "1", position: "1", commitTime: "2000-01-01T00:00:00Z" };
+const SHOWN_CHARACTERS = 300;
+
+function sampleChange(table: TableShape, op: Operation): Change {
+  const row = table.columns.map(({ type }) => SAMPLES[type.kind] ?? "1");
+  const hasOld = op === "update" || op === "delete";
+  return { op, table, ordinal: 0, old: hasOld ? row : null, new: op === "insert" || op === "update" ? row : null };
+}
+
+export interface Trial {
+  readonly table: TableShape;
+  readonly op: Operation;
+  readonly source: TemplateSource;
+  render(change: Change, transaction: Transaction): string | undefined;
+}
+
+/** Escaping cannot mend a template's own text, so a made-up row is rendered to find an unclosed tag or a lost comma. */
+export function checkSpecimen(recipe: Recipe, { table, op, source, render }: Trial): void {
+  const { faultIn } = bodySyntax(recipe, source);
+  const text = faultIn && render(sampleChange(table, op), TRANSACTION);
+  if (!text) return;
+  const isWrapped = recipe.per === "transaction";
+  const part = { id: "1", transaction: TRANSACTION, part: 1, isLastPart: true, fragments: [text, text] };
+  const body = isWrapped ? transactionRenderer(recipe, table.database)(part).body : text;
+  const fault = faultIn(body);
+  if (!fault) return;
+  const shown = body.replace(/\s+/g, " ").slice(0, SHOWN_CHARACTERS);
+  const culprits = isWrapped ? "it, begin.hbs, commit.hbs or the class's separator" : "the template's own text";
+  throw new RepcastError(
+    "configuration",
+    `${source.origin}: its message for ${qualifiedName(table)} is malformed (${fault})`,
+    `Correct ${culprits}. A sample row gives: ${shown}`,
+  );
+}
