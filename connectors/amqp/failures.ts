@@ -1,4 +1,4 @@
-import { isCertificateError } from "../../src/contracts/tls.js";
+import { handshakeFailure } from "../../src/contracts/broker.js";
 import { messageOf, RepcastError } from "../../src/model/errors.js";
 import type { Endpoint } from "./endpoint.js";
 
@@ -28,16 +28,8 @@ export function openingFailure(error: unknown, { host, port, user, virtualHost }
   const text = messageOf(error).trim();
   const broker = `the broker at ${host}:${port}`;
   const setup = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
-  if (isCertificateError(error)) {
-    const remedy = "Give its CA's certificate as tls.ca, and use a host name that it holds or set tls.servername.";
-    return setup(`the certificate of ${broker} is not trusted: ${text}`, remedy);
-  }
-  if (/alert (certificate|bad certificate|unknown ca|handshake failure)/.test(text)) {
-    return setup(`${broker} refused the TLS handshake`, "Give a certificate that it trusts as tls.cert and tls.key.");
-  }
-  if (/wrong version number|packet length too long/.test(text)) {
-    return setup(`${broker} does not speak TLS`, "Use its TLS port, usually 5671, or amqp:// without tls.");
-  }
+  const handshake = handshakeFailure(error, broker, "amqp");
+  if (handshake) return handshake;
   if (text.includes("ACCESS-REFUSED")) {
     return setup(`${broker} refused the login of user ${user}`, "Correct the user and the password in the URL.");
   }

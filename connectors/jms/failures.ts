@@ -1,5 +1,5 @@
 import type { AmqpError } from "rhea";
-import { isCertificateError } from "../../src/contracts/tls.js";
+import { handshakeFailure } from "../../src/contracts/broker.js";
 import { messageOf, RepcastError } from "../../src/model/errors.js";
 import type { Endpoint } from "./endpoint.js";
 
@@ -41,16 +41,8 @@ export function closingFailure(error: AmqpError, { host, port, user }: Endpoint)
 export function transportFailure(error: unknown, { host, port }: Endpoint): RepcastError {
   const text = error === undefined ? "the socket was closed" : messageOf(error).trim();
   const broker = `the broker at ${host}:${port}`;
-  if (isCertificateError(error)) {
-    const remedy = "Give its CA's certificate as tls.ca, and use a host name that it holds or set tls.servername.";
-    return setup(`the certificate of ${broker} is not trusted: ${text}`, remedy);
-  }
-  if (/alert (certificate|bad certificate|unknown ca|handshake failure)/.test(text)) {
-    return setup(`${broker} refused the TLS handshake`, "Give a certificate that it trusts as tls.cert and tls.key.");
-  }
-  if (/wrong version number|packet length too long/.test(text)) {
-    return setup(`${broker} does not speak TLS`, "Use its TLS port, usually 5671, or jms:// without tls.");
-  }
+  const handshake = handshakeFailure(error, broker, "jms");
+  if (handshake) return handshake;
   const remedy = "Check that it runs and takes AMQP 1.0 on that port.";
   return new RepcastError("transient", `the connection to ${broker} failed: ${text}`, remedy);
 }
