@@ -63,7 +63,10 @@ export function resolveSelection(file: YamlFile, path: Path, entry: Subscription
   return {
     ...resolveRules(file, path, entry),
     tables,
-    exclude: entry.from.exclude.map((text, index) => patternAt(text, [...path, "from", "exclude", index])),
+    exclude: entry.from.exclude.map((text, index) => {
+      const place = [...path, "from", "exclude", index];
+      return { pattern: patternAt(text, place), at: file.placeOf(place) };
+    }),
     operations: entry.operations,
   };
 }

@@ -4,9 +4,12 @@ const MOST_LISTED = 24;
 
 /** "Did you mean ...?", if one of `choices` is spelt much like `name`. */
 export function suggestNearest(name: string, choices: readonly string[]): string | undefined {
+  // Two swapped letters count as two edits, so among equals the one with the same letters goes first.
+  const letters = (word: string): string => [...word.toLowerCase()].sort().join("");
+  const isShuffled = (choice: string): number => Number(letters(choice) === letters(name));
   const [nearest] = choices
     .map((choice) => ({ choice, edits: distance(name.toLowerCase(), choice.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits);
+    .sort((a, b) => a.edits - b.edits || isShuffled(b.choice) - isShuffled(a.choice));
   return nearest && nearest.edits <= Math.max(2, name.length / 4) ? `Did you mean ${nearest.choice}?` : undefined;
 }
 

@@ -1,6 +1,6 @@
 import type { Operation } from "../model/change.js";
-import type { TableName } from "../model/table.js";
-import { hasWildcard, matchesTable, type TablePattern } from "./table-pattern.js";
+import { qualifiedName, type TableName } from "../model/table.js";
+import { hasWildcard, literalOf, matchesTable, type TablePattern } from "./table-pattern.js";
 
 /** Text from a user's file, with its `file:line`. */
 export interface Located {
@@ -24,15 +24,17 @@ export interface TableRules {
   readonly columns: ColumnRules;
 }
 
-export interface TableEntry extends TableRules {
+export interface LocatedPattern {
   readonly pattern: TablePattern;
   readonly at: string;
 }
 
+export interface TableEntry extends TableRules, LocatedPattern {}
+
 /** Which changes a subscription takes, and which of their columns. Plain data, since `tail` reads it back. */
 export interface Selection extends TableRules {
   readonly tables: readonly TableEntry[];
-  readonly exclude: readonly TablePattern[];
+  readonly exclude: readonly LocatedPattern[];
   readonly operations: readonly Operation[];
 }
 
@@ -53,16 +55,41 @@ function refined(wider: TableRules, closer: TableRules): TableRules {
   };
 }
 
-/** The entries of `tables` that take a table, patterns before names. */
-export function entriesFor(selection: Selection, table: TableName): TableEntry[] {
-  if (selection.exclude.some((pattern) => matchesTable(pattern, table))) return [];
-  return selection.tables
-    .filter(({ pattern }) => matchesTable(pattern, table))
-    .sort((a, b) => Number(hasWildcard(b.pattern)) - Number(hasWildcard(a.pattern)));
+interface EntryIndex {
+  readonly patterns: TableEntry[];
+  readonly byName: Map<string, TableEntry[]>;
 }
+
+/** A subscription may list thousands of tables, so their names are looked up and not searched for. */
+const indexes = new WeakMap<Selection, EntryIndex>();
+
+function indexOf(selection: Selection): EntryIndex {
+  const known = indexes.get(selection);
+  if (known) return known;
+  const index: EntryIndex = { patterns: [], byName: new Map() };
+  for (const entry of selection.tables) {
+    const name = qualifiedName(literalOf(entry.pattern));
+    if (hasWildcard(entry.pattern)) index.patterns.push(entry);
+    else index.byName.set(name, [...(index.byName.get(name) ?? []), entry]);
+  }
+  indexes.set(selection, index);
+  return index;
+}
+
+/** The entries of `tables` that match a table, patterns before names, whether or not it is excluded. */
+export function entriesFor(selection: Selection, table: TableName): TableEntry[] {
+  const { patterns, byName } = indexOf(selection);
+  return [
+    ...patterns.filter(({ pattern }) => matchesTable(pattern, table)),
+    ...(byName.get(qualifiedName(table)) ?? []),
+  ];
+}
+
+export const isExcluded = ({ exclude }: Selection, table: TableName): boolean =>
+  exclude.some(({ pattern }) => matchesTable(pattern, table));
 
 /** The rules for one table, or undefined if the subscription does not take it. */
 export function rulesFor(selection: Selection, table: TableName): TableRules | undefined {
   const entries = entriesFor(selection, table);
-  return entries.length > 0 ? entries.reduce(refined, selection) : undefined;
+  return entries.length > 0 && !isExcluded(selection, table) ? entries.reduce(refined, selection) : undefined;
 }

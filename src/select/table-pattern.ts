@@ -51,6 +51,12 @@ export function matchesTable(pattern: TablePattern, table: TableName): boolean {
 
 export const hasWildcard = ({ schema, name }: TablePattern): boolean => schema.length > 1 || name.length > 1;
 
+/** The table that a pattern without wildcards names. */
+export const literalOf = ({ schema, name }: TablePattern): TableName => ({
+  schema: schema.join("*"),
+  name: name.join("*"),
+});
+
 /** The text that selects just this table in a subscription. */
 export function patternFor({ schema, name }: TableName): string {
   return [schema, name].map((part) => (/^[a-z_][a-z0-9_]*$/.test(part) ? part : quoted(part))).join(".");

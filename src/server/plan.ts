@@ -1,13 +1,12 @@
 import type { Subscription } from "../config/subscriptions.js";
 import type { Bookmark, CapturedTable, Findings, Reader, SourceTable } from "../contracts/reader.js";
-import { suggest } from "../contracts/spelling.js";
 import type { Operation } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { qualifiedName } from "../model/table.js";
 import { type Binding, bind } from "../render/composer.js";
-import { findColumn } from "../select/column-name.js";
-import { type ColumnRules, entriesFor, type Located, type Selection, type TableEntry } from "../select/selection.js";
-import { hasWildcard, matchesTable, patternFor } from "../select/table-pattern.js";
+import { entriesFor } from "../select/selection.js";
+import { matchesTable } from "../select/table-pattern.js";
+import { selectTables } from "./selected-tables.js";
 
 export interface BoundTable extends Binding {
   readonly table: SourceTable;
@@ -17,36 +16,6 @@ export interface BoundTable extends Binding {
 export interface Plan extends Findings {
   readonly captured: readonly CapturedTable[];
   readonly tablesOf: ReadonlyMap<Subscription, readonly BoundTable[]>;
-}
-
-const takes = ({ pattern }: TableEntry, table: SourceTable): boolean =>
-  matchesTable(pattern, table) && (table.matchesWildcards || !hasWildcard(pattern));
-
-function checkEntries(selection: Selection, catalog: readonly SourceTable[], { errors, warnings }: Findings): void {
-  for (const { pattern, at } of selection.tables.filter((entry) => !catalog.some((table) => takes(entry, table)))) {
-    if (hasWildcard(pattern)) {
-      warnings.push(`${at}: no table matches ${pattern.text}`);
-      continue;
-    }
-    const [schema = "", name = ""] = [pattern.schema[0], pattern.name[0]];
-    const namesake = catalog.find((table) => table.name.toLowerCase() === name.toLowerCase());
-    const wanted = patternFor({ schema, name });
-    const remedy = namesake ? `Did you mean ${patternFor(namesake)}?` : suggest(wanted, catalog.map(patternFor));
-    errors.push(new RepcastError("configuration", `there is no table ${wanted}`, remedy).at(at));
-  }
-}
-
-/** A rule may name a column that only some of its tables have. One that none has is misspelt, and hides nothing. */
-function checkColumnRules(rules: ColumnRules, tables: readonly SourceTable[], { errors }: Findings): void {
-  const named: Located[] = [...(rules.include ?? []), ...rules.exclude, ...rules.mask, ...rules.hash, ...rules.rename];
-  const [first] = tables;
-  if (!first) return;
-  for (const { text, at } of named.filter((name) => tables.every((table) => findColumn(table, name.text) < 0))) {
-    const columns = [...new Set(tables.flatMap((table) => table.columns.map(({ name }) => name)))];
-    const problem =
-      tables.length === 1 ? `${qualifiedName(first)} has no column ${text}` : `no table has a column ${text}`;
-    errors.push(new RepcastError("configuration", problem, suggest(text, columns)).at(at));
-  }
 }
 
 function bindTable({ recipe }: Subscription, table: SourceTable, findings: Findings): BoundTable[] {
@@ -80,16 +49,7 @@ function planSubscription(
   findings: Findings,
 ): BoundTable[] {
   const { selection, format } = subscription.recipe;
-  const tables = catalog.filter((table) => entriesFor(selection, table).some((entry) => takes(entry, table)));
-  checkEntries(selection, catalog, findings);
-  checkColumnRules(selection.columns, tables, findings);
-  for (const entry of selection.tables) {
-    checkColumnRules(
-      entry.columns,
-      tables.filter((table) => takes(entry, table)),
-      findings,
-    );
-  }
+  const tables = selectTables(selection, catalog, findings);
   for (const { folder, table: pattern } of format.layers) {
     const isUnused = pattern && !catalog.some((table) => matchesTable(pattern, table));
     if (isUnused) findings.warnings.push(`${folder} is named after no table, so its templates are not used`);
@@ -102,8 +62,8 @@ export function planCapture(subscriptions: readonly Subscription[], catalog: rea
   const tablesOf = new Map(subscriptions.map((one) => [one, planSubscription(one, catalog, findings)]));
   const wanted = new Map<SourceTable, Set<Operation>>();
   for (const [{ recipe }, bound] of tablesOf) {
-    for (const { table } of bound)
-      wanted.set(table, new Set([...(wanted.get(table) ?? []), ...recipe.selection.operations]));
+    const { operations } = recipe.selection;
+    for (const { table } of bound) wanted.set(table, new Set([...(wanted.get(table) ?? []), ...operations]));
   }
   return { ...findings, tablesOf, captured: [...wanted].map(([table, operations]) => ({ table, operations })) };
 }
