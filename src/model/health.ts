@@ -15,6 +15,6 @@ export interface Health {
   readonly lastError?: { readonly message: string; readonly time: string };
   /** How much log the source keeps for a reader. */
   readonly retainedBytes?: number;
-  /** The commit time of the transaction that a reader read last, while there is more to read. */
-  readonly behindSince?: string;
+  /** How long after its commit a reader had the latest transaction; 0 if none came lately. */
+  readonly lagMs?: number;
 }

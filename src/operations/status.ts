@@ -50,12 +50,10 @@ function standingOf(
 function readerStatus(queue: QueueView, name: string, isRunning: boolean): ReaderStatus {
   const health = queue.health("reader", name);
   const standing = standingOf(name, health, isRunning);
-  const lagSeconds = health?.behindSince ? secondsSince(health.behindSince) : 0;
-  const isKnown = standing.state === "running" || (standing.state === "paused" && lagSeconds > 0);
   return {
     ...standing,
     position: queue.bookmark(name).position,
-    lagSeconds: isKnown ? lagSeconds : null,
+    lagSeconds: standing.state === "running" ? (health?.lagMs ?? 0) / 1000 : null,
     retainedBytes: health?.retainedBytes ?? null,
   };
 }

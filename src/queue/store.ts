@@ -45,6 +45,8 @@ export class Store {
     const isNew = store.formatVersion() === 0;
     if (isNew) store.execute(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
     store.execute(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${2 ** 25}`);
+    // A chunk is written once and read about once, so a larger cache would only hold memory.
+    store.execute("PRAGMA cache_size = -2048");
     if (isNew) store.transaction(() => store.execute(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION}`));
     return store;
   }

@@ -67,10 +67,10 @@ export class Capture implements Task {
     const bookmark = queue.bookmark(this.name);
     const { errors, warnings, captured } = await survey(reader, this.subscriptions, bookmark);
     if (errors.length > 0) throw combined(errors);
-    for (const warning of warnings) this.reporter.log.warn(warning);
     this.endSurvey();
     await reader.prepare(captured, bookmark, (saved) => queue.saveBookmark(this.name, saved));
     this.isPrepared = true;
+    for (const warning of warnings) this.reporter.log.warn(warning);
   }
 
   private async waitForRoom(): Promise<void> {
@@ -94,7 +94,7 @@ export class Capture implements Task {
     try {
       const stream = await this.unlessStopping(reader.stream(bookmark, intake));
       intake.attach(stream);
-      if (reporter.health.state === "starting") reporter.log.info(`reading the log from ${bookmark.position}`);
+      reporter.log.info(`reading the log from ${bookmark.position}`);
       reporter.update({ state: "running" });
       const end = isOnce ? stream.catchUp().then(() => "done" as const) : stream.failure;
       const outcome = await this.unlessStopping(Promise.race([end, intake.interruption]));

@@ -4,7 +4,7 @@ import type { Cursor } from "../queue/cursor.js";
 import type { QueueView } from "../queue/view.js";
 import type { Composer, Outgoing } from "../render/composer.js";
 
-const BATCH_CHARACTERS = 1_000_000;
+const BATCH_CHARACTERS = 500_000;
 /** Where few changes give a message, a batch still ends in time for the other loops to have their turn. */
 const BATCH_CHUNKS = 16;
 /** What a message costs besides its body. */

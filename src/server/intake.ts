@@ -33,9 +33,8 @@ export class Intake implements ChangeSink {
   private readonly stopListening: () => void;
   private stream?: LogStream;
   private pausedAtMs?: number;
-  /** The commit time of the newest transaction since the last report. */
-  private newestCommitTime?: string;
-  private isInTransaction = false;
+  /** The newest transaction since the last report, and when it had been read whole. */
+  private newest?: { readonly commitTime: string; readMs?: number };
 
   constructor(private readonly context: IntakeContext) {
     let failed: (error: Error) => void = () => undefined;
@@ -53,8 +52,7 @@ export class Intake implements ChangeSink {
   }
 
   begin(transaction: Transaction): void {
-    this.isInTransaction = true;
-    this.newestCommitTime = transaction.commitTime;
+    this.newest = { commitTime: transaction.commitTime };
     this.writer.begin(transaction);
   }
 
@@ -65,7 +63,7 @@ export class Intake implements ChangeSink {
   }
 
   commit(position: string): void {
-    this.isInTransaction = false;
+    if (this.newest) this.newest.readMs = Date.now();
     this.writer.commit(position);
     this.context.progressed();
   }
@@ -107,8 +105,8 @@ export class Intake implements ChangeSink {
     const pausedMs = Date.now() - (this.pausedAtMs ?? Date.now());
     if (pausedMs >= NOTABLE_PAUSE_MS) reporter.paused(this.context.reasonToPause());
     if (pausedMs >= LONGEST_PAUSE_MS) this.interrupt();
-    if (this.pausedAtMs !== undefined && !this.newestCommitTime) return;
-    reporter.update({ behindSince: this.newestCommitTime });
-    if (!this.isInTransaction) this.newestCommitTime = undefined;
+    const { newest } = this;
+    reporter.update({ lagMs: newest ? Math.max(0, (newest.readMs ?? Date.now()) - Date.parse(newest.commitTime)) : 0 });
+    if (newest?.readMs) this.newest = undefined;
   }
 }

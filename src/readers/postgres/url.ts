@@ -50,10 +50,13 @@ export interface Endpoint {
 const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
 
 function parametersOf(text: string): Parameters {
+  if (/^[^/]*\/\/([^/]*@)?[^/@?]*,[^/@]*(\/|$)/.test(text))
+    throw mistake("the URL names several hosts", "Name the primary alone.");
   try {
     // URL refuses a user without a host, which is how a Unix socket is asked for.
     const url = new URL(text.replace(/^([^/]*\/\/[^/]*@)\//, "$1%00/"));
-    if (url.hash || !text.includes("://")) throw new URIError();
+    // A bare / ? or # in a password would turn the rest of it into a name that errors show.
+    if (url.hash || !/^[^/]*\/\/[^/?]*(\/[^@?]*)?(\?\w+=.*|\?)?$/s.test(text)) throw new URIError();
     const [user, password, host, dbname] = [url.username, url.password, url.hostname, url.pathname.slice(1)].map(
       (part) => decodeURIComponent(part.replace(/^(?:%00|\[(.*)\])$/, "$1")),
     );
@@ -96,12 +99,13 @@ export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknow
       written[name as keyof Parameters] || process.env[variable] || undefined,
     ]),
   );
-  if (given.host?.includes(",")) throw mistake("the URL names several hosts", "Name the primary alone.");
+  const port = Number(given.port ?? 5432);
+  if (!(Number.isInteger(port) && port > 0 && port < 65536)) throw mistake("the port is not valid", "Give its number.");
   const user = given.user ?? userInfo().username;
   const settings = [...PINNED_SETTINGS, `wal_sender_timeout=${timeoutMs}`].map((setting) => `-c ${setting}`);
   const config = {
     host: given.host ?? "localhost",
-    port: Number(given.port ?? 5432),
+    port,
     user,
     password: given.password,
     database: given.dbname ?? user,
