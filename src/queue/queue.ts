@@ -18,6 +18,8 @@ const UNLIMITED: Limits = { maxSize: Number.POSITIVE_INFINITY, retain: Number.PO
 export class Queue extends QueueView {
   /** From when it is over its size with no history left to give up, until it is within it again. */
   isFull = false;
+  /** As of the last commit. */
+  sizeLimit = Number.POSITIVE_INFINITY;
   private readonly committer: Committer;
   private readonly retention: Retention;
   private readonly expiry: NodeJS.Timeout;
@@ -38,7 +40,7 @@ export class Queue extends QueueView {
 
   private constructor(
     store: Store,
-    private readonly limits: Limits,
+    limits: Limits,
     private readonly unlock: () => void,
   ) {
     super(store);
@@ -47,7 +49,7 @@ export class Queue extends QueueView {
     this.expiry = setInterval(() => this.committer.enlist(this.expiring, 0), EXPIRE_EVERY_MS);
   }
 
-  /** Takes the folder's lock. Without limits, nothing is pruned. */
+  /** Takes the folder's lock. Without limits, history is pruned only to save the disk. */
   static open(folder: string, limits = UNLIMITED): Queue {
     const unlock = lockFolder(folder);
     try {
@@ -111,7 +113,7 @@ export class Queue extends QueueView {
     const staged = this.store.number("SELECT sum(bytes) FROM staged") ?? 0;
     const largest = this.store.number("SELECT max(span) FROM log INDEXED BY log_spans WHERE span > 0") ?? 0;
     // Pages hold a little more than their payloads.
-    return this.usedBytes - (staged + largest) * 1.1 > this.limits.maxSize;
+    return this.usedBytes - (staged + largest) * 1.1 > this.sizeLimit;
   }
 
   async nextCommit(signal: AbortSignal): Promise<void> {
@@ -146,8 +148,9 @@ export class Queue extends QueueView {
   }
 
   private makeRoom(): void {
-    const hadHistory = this.retention.evict();
-    const isOver = this.usedBytes > this.limits.maxSize;
+    this.sizeLimit = this.retention.sizeLimit();
+    const hadHistory = this.retention.evict(this.sizeLimit);
+    const isOver = this.usedBytes > this.sizeLimit;
     this.isFull = isOver && (this.isFull || !hadHistory);
     if (isOver && hadHistory) this.committer.schedule(0);
   }

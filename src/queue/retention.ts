@@ -8,6 +8,11 @@ const LOW_WATER = 0.9;
 /** Free pages up to this are kept, since new chunks will take them. */
 const SPARE_BYTES = 32 * 2 ** 20;
 
+/** A full disk could not even take the commit that prunes, and the database may share it. */
+const DISK_RESERVE_BYTES = 64 * 2 ** 20;
+/** However little the disk has, a subscription that keeps up is not blamed for it. */
+const LEAST_SIZE_BYTES = 8 * 2 ** 20;
+
 export interface Limits {
   readonly maxSize: number;
   readonly retain: number;
@@ -35,16 +40,21 @@ export class Retention {
     private readonly limits: Limits,
   ) {}
 
-  /** Gives up the oldest history if the queue is over its size. Returns whether it found some. */
-  evict(): boolean {
+  /** `maxSize`, or less where the disk has no room for it. */
+  sizeLimit(): number {
+    return Math.min(this.limits.maxSize, Math.max(this.store.capacityBytes - DISK_RESERVE_BYTES, LEAST_SIZE_BYTES));
+  }
+
+  /** Gives up the oldest history if the queue is over `sizeLimit`. Returns whether it found some. */
+  evict(sizeLimit: number): boolean {
     const { usedBytes } = this.store;
-    if (usedBytes <= this.limits.maxSize) return false;
+    if (usedBytes <= sizeLimit) return false;
     if (this.deleteAbandoned()) return true;
     const [oldest] = this.sources()
       .map((source) => ({ source, chunks: this.passedBy(source, this.slowestCursor(source)) }))
       .filter(({ chunks }) => chunks.length > 0)
       .sort((a, b) => (a.chunks[0]?.storedMs ?? 0) - (b.chunks[0]?.storedMs ?? 0));
-    const excess = usedBytes - this.limits.maxSize * LOW_WATER;
+    const excess = usedBytes - sizeLimit * LOW_WATER;
     return oldest !== undefined && this.delete(oldest.source, leading(oldest.chunks, Math.min(excess, STEP_BYTES)));
   }
 

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, statfsSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf, RepcastError } from "../model/errors.js";
@@ -121,6 +121,12 @@ export class Store {
 
   get usedBytes(): number {
     return (this.number("PRAGMA page_count") ?? 0) * PAGE_BYTES - this.freeBytes;
+  }
+
+  /** How large the content could grow before the disk is full. */
+  get capacityBytes(): number {
+    const { bavail, bsize } = this.explaining(() => statfsSync(this.folder));
+    return this.usedBytes + this.freeBytes + bavail * bsize;
   }
 
   /** Gives up to `bytes` of free pages back to the file system. */

@@ -20,14 +20,20 @@ export class Room {
   reasonToPause(source: string): string | undefined {
     if (!this.queue.isFull || this.settings.whenFull === "detach") return undefined;
     const slowest = this.slowest(this.cursors.filter((cursor) => cursor.source === source));
-    return slowest && `the queue is full (${formatSize(this.settings.maxSize)}), and waits for ${slowest.subscription}`;
+    return slowest && `${this.fullness()}, and waits for ${slowest.subscription}`;
   }
 
   private detachSlowest(): void {
     if (!this.queue.isFullOfBacklog()) return;
     const slowest = this.slowest(this.cursors);
-    const size = formatSize(this.settings.maxSize);
-    slowest?.detach(`the queue reached ${size} at ${new Date().toISOString()}, and gave up its undelivered changes`);
+    slowest?.detach(`its undelivered changes were given up at ${new Date().toISOString()}: ${this.fullness()}`);
+  }
+
+  private fullness(): string {
+    const { maxSize } = this.settings;
+    return this.queue.sizeLimit < maxSize
+      ? "the queue has nearly filled its disk"
+      : `the queue is full (${formatSize(maxSize)})`;
   }
 
   private slowest(cursors: readonly Cursor[]): Cursor | undefined {

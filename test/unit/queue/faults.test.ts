@@ -90,6 +90,21 @@ test("a queue is full only once its history is gone, and until it is within its 
   expect(queue.isFull).toBe(false);
 });
 
+test("a disk that is smaller than maxSize sets the limit", () => {
+  const { queue, cursor, append } = openQueue({ maxSize: 2 ** 30, retain: HOUR_MS });
+  const capacity = vi.spyOn(queue.store, "capacityBytes", "get").mockReturnValue(74 * 2 ** 20);
+  for (let n = 1; n <= 30; n++) {
+    append(n, [["x".repeat(2 ** 20)]]);
+    queue.flush();
+    if (n <= 15) cursor.move({ sequence: n, parts: 0 });
+    if (n === 15) expect([queue.isFull, queue.usedBytes < 10 * 2 ** 20]).toEqual([false, true]);
+  }
+  expect([queue.isFull, queue.hasPruned("db", 15)]).toEqual([true, false]);
+  capacity.mockRestore();
+  queue.flush();
+  expect(queue.isFull).toBe(false);
+});
+
 test("a queue of a newer format, or a file that is no queue, is refused with the way on", () => {
   const folder = temporaryFolder();
   new Database(join(folder, "queue.db")).exec("PRAGMA user_version = 999").close();
