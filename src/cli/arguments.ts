@@ -22,7 +22,9 @@ export function parseSince(text: string): number {
   const agoMs = parseDurationMs(text);
   if (agoMs !== undefined) return Date.now() - agoMs;
   const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text.trim().toUpperCase()) ?? [];
-  const timeMs = date ? Date.parse(`${date}T${time}`) : Number.NaN;
+  // Date.parse takes 31 February for a day in March.
+  const timeMs =
+    date && new Date(date).getUTCDate() === Number(date.slice(8)) ? Date.parse(`${date}T${time}`) : Number.NaN;
   if (Number.isNaN(timeMs))
     throw new InvalidArgumentError("Give a duration such as 10m, or a time such as 2031-02-03T04:05Z.");
   return timeMs;

@@ -13,8 +13,9 @@ interface Options extends GlobalOptions, PreviewOptions {
 }
 
 export default async function render(options: Options, name = ""): Promise<number> {
-  if (options.rows > MOST_ROWS)
-    throw new RepcastError("configuration", "--rows is too many", `Take up to ${MOST_ROWS}.`);
+  if (options.rows < 1 || options.rows > MOST_ROWS) {
+    throw new RepcastError("configuration", "--rows is out of range", `Take from 1 to ${MOST_ROWS}.`);
+  }
   const { subscriptions } = await loadConfig(options.config);
   const subscription = subscriptions.find((one) => one.name === name);
   if (!subscription) {

@@ -33,12 +33,13 @@ export default async function tail(options: Options, subscription?: string): Pro
     await sleep(POLL_MS);
     queue = QueueView.read(dataFolder);
   }
-  const history = new History(queue, { subscription: subscription ?? null, sinceMs: options.since ?? 0 });
+  const history = new History(queue, { subscription: subscription ?? null, sinceMs: options.since ?? 0 }, (count) => {
+    process.stderr.write(`${count} messages were pruned from the queue before they could be shown.\n`);
+  });
   if (lines !== undefined) history.startAtLast(lines);
   const format = messageFormatter(options);
   for (;;) {
-    for (const { missed, delivered } of history.read()) {
-      if (missed) process.stderr.write(`Some messages were pruned from the queue before they could be shown.\n`);
+    for (const delivered of history.read()) {
       if (delivered.length > 0) await print(delivered.map(format).join("\n"));
     }
     if (!options.follow) return EXIT.done;

@@ -31,3 +31,8 @@ export function withDeadline<T>(work: Promise<T>, { timeoutMs, signal, what }: D
     else signal?.addEventListener("abort", onAbort);
   });
 }
+
+/** Stops waiting for `work` on abort alone. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return withDeadline(work, { timeoutMs: Number.POSITIVE_INFINITY, signal, what: "the attempt" });
+}

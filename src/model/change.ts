@@ -51,3 +51,12 @@ export function valueAt(row: Row | null, index: number): Value {
   const value = row?.[index];
   return value === undefined ? ABSENT : value;
 }
+
+function roughRowBytes(row: Row | null): number {
+  let bytes = 8;
+  if (row) for (const value of row) bytes += typeof value === "string" ? value.length + 3 : 5;
+  return bytes;
+}
+
+/** About what a change takes in memory or on disk, without encoding it. */
+export const roughBytes = (change: Change): number => roughRowBytes(change.old) + roughRowBytes(change.new);

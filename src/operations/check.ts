@@ -5,6 +5,7 @@ import type { Connector } from "../contracts/connector.js";
 import { type Bookmark, type Findings, NEW_BOOKMARK } from "../contracts/reader.js";
 import { classified } from "../model/errors.js";
 import type { Address } from "../model/message.js";
+import { requireWritable } from "../queue/store.js";
 import { QueueView } from "../queue/view.js";
 import { transactionAddress } from "../render/transaction-renderer.js";
 import { planEnrolment } from "../server/enrolment.js";
@@ -43,6 +44,7 @@ async function checkSource(source: Source, subscriptions: Subscription[], bookma
 
 /** Finds all that would stop `run`, and changes nothing. */
 export async function check(config: Config): Promise<Checked[]> {
+  requireWritable(config.dataFolder);
   const queue = QueueView.read(config.dataFolder);
   try {
     const sources = [...subscriptionsBySource(config)].map(([source, subscriptions]) =>

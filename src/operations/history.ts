@@ -1,7 +1,6 @@
-import { RepcastError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
 import type { DeliveryFilter, DeliveryRecord, QueueView } from "../queue/view.js";
-import type { Composer, Outgoing } from "../render/composer.js";
+import { type Composer, type Outgoing, tryAdding } from "../render/composer.js";
 import { createComposer } from "../render/create-composer.js";
 import type { Recipe } from "../render/recipe.js";
 
@@ -11,22 +10,20 @@ export interface Delivered {
   readonly message: Message;
 }
 
-export interface HistoryEvent {
-  /** Set where history was pruned before it could be read. */
-  readonly missed?: string;
-  readonly delivered: readonly Delivered[];
-}
-
 /** Reads back what destinations confirmed, by rendering the queue's changes again with the recipe that was used. */
 export class History {
   private readonly composers = new Map<string, Composer>();
   private afterId = 0;
   /** How many messages of the first delivery come before the start. */
   private surplus = 0;
+  /** How many messages had ever been delivered at the last read. */
+  private total?: number;
 
   constructor(
     private readonly queue: QueueView,
     private readonly filter: DeliveryFilter,
+    /** Told how many messages were pruned before they could be read. */
+    private readonly onMissed: (count: number) => void,
   ) {}
 
   /** Makes `read` begin with the last `count` messages, and not with the first. */
@@ -46,16 +43,40 @@ export class History {
   }
 
   /** All that has been delivered since the last call, a little at a time. The queue is not held in between. */
-  *read(): Generator<HistoryEvent> {
-    const lastId = this.queue.lastDeliveryId();
+  *read(): Generator<readonly Delivered[]> {
+    const { queue, filter } = this;
+    const { lastId, total } = queue.consistently(() => ({
+      lastId: queue.lastDeliveryId(),
+      total: this.deliveredEver(),
+    }));
+    // A delivery's record may be pruned in the commit that wrote it. The cursors' totals never are.
+    const grown = this.total === undefined || filter.sinceMs > Date.now() ? 0 : total - this.total;
+    let [recorded, shown] = [-this.surplus, 0];
+    this.total = total;
     while (this.afterId < lastId) {
-      const records = this.queue.deliveriesAfter(this.afterId, lastId, this.filter);
-      for (const record of records) yield* this.replay(record);
+      const records = queue.deliveriesAfter(this.afterId, lastId, filter);
+      for (const record of records) {
+        recorded += record.count;
+        for (const delivered of this.replay(record)) {
+          shown += delivered.length;
+          yield delivered;
+        }
+      }
       this.afterId = records.at(-1)?.id ?? lastId;
     }
+    const missed = Math.max(grown, recorded) - shown;
+    if (missed > 0) this.onMissed(missed);
   }
 
-  private *replay(record: DeliveryRecord): Generator<HistoryEvent> {
+  private deliveredEver(): number {
+    const { subscription } = this.filter;
+    const cursors = this.queue
+      .cursorRecords()
+      .filter((cursor) => !subscription || cursor.subscription === subscription);
+    return cursors.reduce((sum, { delivered }) => sum + delivered, 0);
+  }
+
+  private *replay(record: DeliveryRecord): Generator<readonly Delivered[]> {
     const { queue } = this;
     const { subscription, source, through, timeMs } = record;
     const withheld = new Set<string>(JSON.parse(record.withheld));
@@ -66,25 +87,19 @@ export class History {
       );
       if (changes.length === 0) {
         this.composers.clear();
-        yield { missed: subscription, delivered: [] };
         return;
       }
       const outgoing: Outgoing[] = [];
       for (const queued of changes.slice(0, through - sequence)) {
         sequence = queued.sequence;
-        try {
-          composer.add(queued, outgoing);
-        } catch (error) {
-          // It failed in the same way for the agent, which set it aside.
-          if (!(error instanceof RepcastError)) throw error;
-          composer.skip(queued, outgoing);
-        }
+        // What fails here failed in the same way for the agent, which set it aside.
+        if (tryAdding(composer, queued, outgoing)) composer.skip(queued, outgoing);
       }
       if (sequence === through) composer.flush(outgoing);
       const messages = outgoing.map(({ message }) => message).filter(({ id }) => !withheld.has(id));
       const delivered = messages.slice(this.surplus).map((message) => ({ subscription, timeMs, message }));
       this.surplus -= messages.length - delivered.length;
-      yield { delivered };
+      yield delivered;
     }
   }
 

@@ -1,10 +1,11 @@
 import type { Subscription } from "../config/subscriptions.js";
 import type { Reader, SourceTable } from "../contracts/reader.js";
+import { suggest } from "../contracts/spelling.js";
 import { ABSENT, type Change, type Operation, type Row, type Transaction } from "../model/change.js";
-import { combined } from "../model/errors.js";
+import { combined, RepcastError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
 import type { Outgoing } from "../render/composer.js";
-import { createComposer } from "../render/create-composer.js";
+import { createComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
 import { type BoundTable, planCapture } from "../server/plan.js";
 import { visitSource } from "./visit.js";
 
@@ -48,17 +49,25 @@ async function sampleChanges(
 export async function preview(subscription: Subscription, options: PreviewOptions): Promise<Message[]> {
   const { recipe, source } = subscription;
   const op = options.op ?? recipe.selection.operations[0] ?? "insert";
-  const changes = await visitSource(source, async (reader) => {
-    const { errors, tablesOf } = planCapture([subscription], await reader.tables());
-    if (errors.length > 0) return combined(errors);
-    const sampled: Change[] = [];
-    for (const table of tablesOf.get(subscription) ?? [])
-      sampled.push(...(await sampleChanges(reader, table, op, options.rows)));
-    return sampled;
+  if (!recipe.selection.operations.includes(op)) {
+    throw new RepcastError(
+      "configuration",
+      `${subscription.name} takes no ${op}`,
+      suggest(op, recipe.selection.operations),
+    );
+  }
+  const changes: Change[] = [];
+  const errors = await visitSource(source, async (reader) => {
+    const plan = planCapture([subscription], await reader.tables());
+    for (const table of plan.errors.length > 0 ? [] : (plan.tablesOf.get(subscription) ?? [])) {
+      changes.push(...(await sampleChanges(reader, table, op, options.rows)));
+    }
+    return plan.errors;
   });
-  if (!Array.isArray(changes)) throw changes;
-  const transaction: Transaction = { id: "preview", xid: "0", position: "0", commitTime: new Date().toISOString() };
-  const composer = createComposer(recipe, { sequence: 0, parts: 0 }, Number.MAX_SAFE_INTEGER);
+  if (errors.length > 0) throw combined(errors);
+  const commitTime = new Date().toISOString().replace(/\.?0*Z$/, "Z");
+  const transaction: Transaction = { id: "preview", xid: "0", position: "0", commitTime };
+  const composer = createComposer(recipe, { sequence: 0, parts: 0 }, NO_SIZE_LIMIT);
   const outgoing: Outgoing[] = [];
   changes.forEach((change, ordinal) => {
     const endsTransaction = ordinal === changes.length - 1;

@@ -3,6 +3,7 @@ import { NEW_BOOKMARK } from "../contracts/reader.js";
 import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { Queue } from "../queue/queue.js";
+import { peek } from "../queue/view.js";
 import { visitSource } from "./visit.js";
 
 export interface Forcing {
@@ -19,18 +20,22 @@ async function withQueue<Result>(folder: string, work: (queue: Queue) => Promise
 }
 
 /** Forgets a subscription's place, history and exceptions, and returns how many undelivered events went with them. */
-export function drop({ dataFolder, subscriptionNames }: Outline, name: string, { force }: Forcing): Promise<number> {
+export async function drop(
+  { dataFolder, subscriptionNames }: Outline,
+  name: string,
+  { force }: Forcing,
+): Promise<number> {
+  const cursors = peek(dataFolder, (queue) => queue.cursorRecords()) ?? [];
+  const cursor = cursors.find(({ subscription }) => subscription === name);
+  if (!cursor) {
+    const names = cursors.map(({ subscription }) => subscription);
+    throw new RepcastError("configuration", `the queue has no subscription ${name}`, suggest(name, names));
+  }
+  if (subscriptionNames.includes(name) && !cursor.gap && !force) {
+    const remedy = "Remove it from the file first, or add --force to discard its backlog and start it afresh.";
+    throw new RepcastError("configuration", `${name} is still in the configuration`, remedy);
+  }
   return withQueue(dataFolder, (queue) => {
-    const cursors = queue.cursorRecords();
-    const cursor = cursors.find(({ subscription }) => subscription === name);
-    if (!cursor) {
-      const names = cursors.map(({ subscription }) => subscription);
-      throw new RepcastError("configuration", `the queue has no subscription ${name}`, suggest(name, names));
-    }
-    if (subscriptionNames.includes(name) && !cursor.gap && !force) {
-      const remedy = "Remove it from the file first, or add --force to discard its backlog and start it afresh.";
-      throw new RepcastError("configuration", `${name} is still in the configuration`, remedy);
-    }
     const undelivered = queue.undelivered(cursor);
     queue.forget(name);
     return undelivered;
@@ -40,6 +45,12 @@ export function drop({ dataFolder, subscriptionNames }: Outline, name: string, {
 /** Removes what Repcast created in a source, and says what it did. What is queued stays. */
 export async function teardown(config: Config, name: string, { force }: Forcing): Promise<string[]> {
   const source = config.connections.get(name)?.source;
+  if (!source && peek(config.dataFolder, (queue) => queue.sources().includes(name))) {
+    const remedy = "Put it back under connections, or add --force to forget it without visiting the database.";
+    if (!force) throw new RepcastError("configuration", `${name} is no longer in the configuration`, remedy);
+    await withQueue(config.dataFolder, (queue) => queue.saveBookmark(name, NEW_BOOKMARK));
+    return [`Forgot ${name}. If its database still exists, drop what Repcast created there by hand.`];
+  }
   if (!source) {
     const names = [...config.connections].filter(([, connection]) => connection.source).map(([other]) => other);
     throw new RepcastError("configuration", `the configuration has no source ${name}`, suggest(name, names));
@@ -50,7 +61,7 @@ export async function teardown(config: Config, name: string, { force }: Forcing)
       throw new RepcastError(
         "setup",
         `the subscription ${behind.subscription} still has undelivered events from ${name}`,
-        `Deliver them with repcast run --once, discard them with repcast drop ${behind.subscription}, or add --force.`,
+        `Deliver them with repcast run --once, discard them with repcast drop --force ${behind.subscription}, or add --force.`,
       );
     }
     const done = await visitSource(source, (reader) => reader.teardown(queue.bookmark(name)));

@@ -4,13 +4,22 @@ import { RepcastError } from "../model/errors.js";
 import { patternFor } from "../select/table-pattern.js";
 import { visitSource } from "./visit.js";
 
-const PASSWORD_VARIABLE = "REPCAST_PASSWORD";
-
 export interface Starter {
   readonly text: string;
   readonly tableCount: number;
-  /** The variable that stands where the URL had its password. */
-  readonly passwordVariable?: string;
+  /** The variables that stand where the URL had its secrets. */
+  readonly variables: readonly string[];
+}
+
+function withoutSecrets(url: string): { safeUrl: string; variables: string[] } {
+  const variables = new Set<string>();
+  const secret = /(^[^/]*\/\/[^/:]*:)[^/]+(?=@)|([?&](\w*password)=)[^&]+/g;
+  const safeUrl = url.replace(secret, (_, user?: string, parameter?: string, name = "password") => {
+    const variable = `REPCAST_${name.toUpperCase()}`;
+    variables.add(variable);
+    return `${user ?? parameter}\${${variable}}`;
+  });
+  return { safeUrl, variables: [...variables] };
 }
 
 /** A value as one line of YAML, in which `${` is not taken for a variable. */
@@ -51,11 +60,7 @@ export async function starterConfig(written: string): Promise<Starter> {
   const prefix = `${kind.naming(settings).defaultSchema}.`;
   const names = (some: readonly SourceTable[]): string[] =>
     some.map(patternFor).map((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : name));
-  const variable = `\${${PASSWORD_VARIABLE}}`;
-  const safeUrl = url.replace(
-    /^([^/]*\/\/[^/:]*:)[^/]+(?=@)|([?&]password=)[^&]+/g,
-    (_, user, key) => (user ?? key) + variable,
-  );
+  const { safeUrl, variables } = withoutSecrets(url);
   const keyed = names(tables.filter(({ obstacleToUpdates }) => !obstacleToUpdates));
   const keyless = names(tables.filter(({ obstacleToUpdates }) => obstacleToUpdates));
   const lines = [
@@ -76,6 +81,5 @@ export async function starterConfig(written: string): Promise<Starter> {
       ["    operations: [insert, truncate]"],
     ),
   ];
-  const passwordVariable = safeUrl === url ? undefined : PASSWORD_VARIABLE;
-  return { text: `${lines.join("\n")}\n`, tableCount: tables.length, passwordVariable };
+  return { text: `${lines.join("\n")}\n`, tableCount: tables.length, variables };
 }

@@ -1,9 +1,9 @@
 import type { Outline } from "../config/load.js";
 import type { Transaction } from "../model/change.js";
 import type { Health, State } from "../model/health.js";
+import { gapError } from "../queue/gap.js";
 import { isLocked } from "../queue/lock.js";
-import { type CursorRecord, QueueView } from "../queue/view.js";
-import { gapError } from "../server/delivery.js";
+import { type CursorRecord, peek, type QueueView } from "../queue/view.js";
 
 interface Standing {
   readonly name: string;
@@ -93,25 +93,16 @@ function neverRun(name: string): SubscriptionStatus {
 
 export function readStatus({ dataFolder: folder, subscriptionNames }: Outline): Status {
   const running = isLocked(folder);
-  const queue = QueueView.read(folder);
-  if (!queue)
-    return { running, queue: { folder, bytes: 0 }, readers: [], subscriptions: subscriptionNames.map(neverRun) };
-  try {
-    return queue.consistently(() => {
-      const cursors = queue.cursorRecords();
-      const sources = new Set([...cursors.map(({ source }) => source), ...queue.sources()]);
-      const unknown = subscriptionNames.filter((name) => !cursors.some(({ subscription }) => subscription === name));
-      return {
-        running,
-        queue: { folder, bytes: queue.usedBytes },
-        readers: [...sources].map((source) => readerStatus(queue, source, running)),
-        subscriptions: [
-          ...cursors.map((cursor) => subscriptionStatus(queue, cursor, running)),
-          ...unknown.map(neverRun),
-        ],
-      };
-    });
-  } finally {
-    queue.close();
-  }
+  const stored = peek(folder, (queue) => {
+    const cursors = queue.cursorRecords();
+    const sources = new Set([...cursors.map(({ source }) => source), ...queue.sources()]);
+    return {
+      bytes: queue.usedBytes,
+      readers: [...sources].map((source) => readerStatus(queue, source, running)),
+      subscriptions: cursors.map((cursor) => subscriptionStatus(queue, cursor, running)),
+    };
+  });
+  const { bytes = 0, readers = [], subscriptions = [] } = stored ?? {};
+  const unknown = subscriptionNames.filter((name) => !subscriptions.some((known) => known.name === name));
+  return { running, queue: { folder, bytes }, readers, subscriptions: [...subscriptions, ...unknown.map(neverRun)] };
 }

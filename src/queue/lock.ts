@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { RepcastError } from "../model/errors.js";
-import { createPrivately, storageError } from "./store.js";
+import { createPrivately, holds, storageError } from "./store.js";
 
 // SQLite's file locks are the operating system's, so they end with their process however it dies.
 const FILE_NAME = "agent.lock";
@@ -25,16 +24,16 @@ export function lockFolder(folder: string): () => void {
 }
 
 export function isLocked(folder: string): boolean {
-  const path = join(folder, FILE_NAME);
-  if (!existsSync(path)) return false;
-  const probe = new Database(path, { readonly: true, timeout: 0 });
+  if (!holds(folder, FILE_NAME)) return false;
+  let probe: Database.Database | undefined;
   try {
+    probe = new Database(join(folder, FILE_NAME), { readonly: true, timeout: 0 });
     probe.pragma("schema_version");
     return false;
   } catch (error) {
     if (isBusy(error)) return true;
     throw storageError(error, folder);
   } finally {
-    probe.close();
+    probe?.close();
   }
 }

@@ -1,4 +1,4 @@
-import type { Change, Row, Transaction } from "../model/change.js";
+import { type Change, roughBytes, type Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
 import { type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
@@ -15,19 +15,13 @@ export interface WriterListener {
   failed(error: RepcastError): void;
 }
 
-function roughBytes(row: Row | null): number {
-  let bytes = 8;
-  if (row) for (const value of row) bytes += typeof value === "string" ? value.length + 3 : 5;
-  return bytes;
-}
-
 /** Appends one source's transactions to the log. One that outgrows a chunk is staged, and appended at its commit. */
 export class LogWriter implements Participant {
   private transaction?: Transaction;
   private changes: StoredChange[] = [];
   private changesBytes = 0;
   private hasStaged = false;
-  /** The ends of committed transactions, gathered into the next chunk. */
+  /** Small committed transactions, gathered into the next chunk. */
   private segments: Segment[] = [];
   private segmentsBytes = 0;
   private writes: (() => void)[] = [];
@@ -51,19 +45,19 @@ export class LogWriter implements Participant {
 
   change(change: Change): void {
     // Staging only when another change follows leaves the last chunk one to mark as the transaction's end.
-    if (this.changesBytes >= CHUNK_BYTES) this.stage();
+    if (this.changesBytes >= CHUNK_BYTES) this.stage("goes on");
     this.changes.push(this.codec.pack(change));
-    this.changesBytes += roughBytes(change.old) + roughBytes(change.new);
+    this.changesBytes += roughBytes(change);
   }
 
   commit(position: string): void {
     const hasChanges = this.changes.length > 0;
     if (this.hasStaged) {
+      this.stage("ends");
       this.seal();
       this.writes.push(() => this.appendStaged());
       this.hasStaged = false;
-    }
-    if (hasChanges) {
+    } else if (hasChanges) {
       this.segmentsBytes += this.changesBytes + 100;
       this.segments.push(this.takeSegment("ends"));
       if (this.segmentsBytes >= CHUNK_BYTES) this.seal();
@@ -115,8 +109,8 @@ export class LogWriter implements Participant {
     return segment;
   }
 
-  private stage(): void {
-    const insert = this.chunkInsert([this.takeSegment("goes on")]);
+  private stage(end: "ends" | "goes on"): void {
+    const insert = this.chunkInsert([this.takeSegment(end)]);
     this.hasStaged = true;
     this.writes.push(() => {
       this.store.run("INSERT INTO staged VALUES (:chunk, :source, :count, :bytes)", insert());
@@ -129,7 +123,7 @@ export class LogWriter implements Participant {
     const insert = this.chunkInsert(this.segments);
     this.segments = [];
     this.segmentsBytes = 0;
-    this.writes.push(() => this.append({ ...insert(), span: 0 }));
+    this.writes.push(() => this.append(insert(), { span: 0, continues: 0 }));
   }
 
   private chunkInsert(segments: readonly Segment[]): () => LogEntry {
@@ -144,15 +138,17 @@ export class LogWriter implements Participant {
   private appendStaged(): void {
     const staged = this.store.all<LogEntry>("SELECT * FROM staged WHERE source = ? ORDER BY chunk", this.source);
     const span = staged.reduce((sum, { bytes }) => sum + bytes, 0);
-    for (const entry of staged) this.append({ ...entry, span: entry === staged.at(-1) ? span : 0 });
+    for (const [index, entry] of staged.entries()) {
+      this.append(entry, { span: index === staged.length - 1 ? span : 0, continues: Number(index > 0) });
+    }
     this.store.run("DELETE FROM staged WHERE source = ?", this.source);
   }
 
-  private append(entry: LogEntry & { readonly span: number }): void {
+  private append(entry: LogEntry, place: { readonly span: number; readonly continues: number }): void {
     this.store.run(
-      `INSERT INTO log SELECT name, head + :count, :count, :chunk, :bytes, bytes, :span, :now
+      `INSERT INTO log SELECT name, head + :count, :count, :chunk, :bytes, bytes, :span, :continues, :now
        FROM sources WHERE name = :source`,
-      { ...entry, now: Date.now() },
+      { ...entry, ...place, now: Date.now() },
     );
     this.store.run("UPDATE sources SET head = head + :count, bytes = bytes + :bytes WHERE name = :source", entry);
   }

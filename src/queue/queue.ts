@@ -18,6 +18,8 @@ const UNLIMITED: Limits = { maxSize: Number.POSITIVE_INFINITY, retain: Number.PO
 export class Queue extends QueueView {
   /** From when it is over its size with no history left to give up, until it is within it again. */
   isFull = false;
+  /** Whether the last commit found history to give up, so that the next may too. */
+  isEvicting = false;
   /** As of the last commit. */
   sizeLimit = Number.POSITIVE_INFINITY;
   private readonly committer: Committer;
@@ -77,7 +79,9 @@ export class Queue extends QueueView {
 
   /** The subscription's cursor, made if it is new. `recipe` is stored with what it delivers. */
   cursor(subscription: string, source: string, start: "now" | "earliest", recipe: unknown): Cursor {
-    const sequence = start === "now" ? this.head(source) : this.prunedThrough(source);
+    // Pruning may have taken the beginning of a large transaction, and the rest must not pass for the whole.
+    const earliest = "SELECT last - count FROM log WHERE source = ? AND NOT continues ORDER BY last LIMIT 1";
+    const sequence = (start === "earliest" ? this.store.number(earliest, source) : undefined) ?? this.head(source);
     const insert = "INSERT OR IGNORE INTO cursors (subscription, source, sequence, parts) VALUES (?, ?, ?, 0)";
     this.store.run(insert, subscription, source, sequence);
     const record = this.store.get<CursorRecord>("SELECT * FROM cursors WHERE subscription = ?", subscription);
@@ -105,15 +109,6 @@ export class Queue extends QueueView {
   report(role: Role, name: string, health: Health): void {
     this.unsavedHealth.set(`${role} ${name}`, [role, name, JSON.stringify(health)]);
     this.committer.enlist(this.savingHealth, HEALTH_WITHIN_MS);
-  }
-
-  /** Whether the queue would still be full without its unfinished transactions and its largest undelivered one. */
-  isFullOfBacklog(): boolean {
-    if (!this.isFull) return false;
-    const staged = this.store.number("SELECT sum(bytes) FROM staged") ?? 0;
-    const largest = this.store.number("SELECT max(span) FROM log INDEXED BY log_spans WHERE span > 0") ?? 0;
-    // Pages hold a little more than their payloads.
-    return this.usedBytes - (staged + largest) * 1.1 > this.sizeLimit;
   }
 
   async nextCommit(signal: AbortSignal): Promise<void> {
@@ -149,9 +144,9 @@ export class Queue extends QueueView {
 
   private makeRoom(): void {
     this.sizeLimit = this.retention.sizeLimit();
-    const hadHistory = this.retention.evict(this.sizeLimit);
+    this.isEvicting = this.retention.evict(this.sizeLimit);
     const isOver = this.usedBytes > this.sizeLimit;
-    this.isFull = isOver && (this.isFull || !hadHistory);
-    if (isOver && hadHistory) this.committer.schedule(0);
+    this.isFull = isOver && (this.isFull || !this.isEvicting);
+    if (isOver && this.isEvicting) this.committer.schedule(0);
   }
 }

@@ -19,8 +19,8 @@ export const SCHEMA = `
   -- The chunks of a source's unfinished transaction. Those without a source wait to be deleted.
   CREATE TABLE staged (chunk INTEGER PRIMARY KEY, source TEXT, count INTEGER NOT NULL, bytes INTEGER NOT NULL);
 
-  -- A chunk holds the changes last - count + 1 to last. The last staged chunk of a transaction gives the
-  -- size of them all as its span.
+  -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of a large one. Of such
+  -- pieces, all but the first continue, and the last gives the size of them all as its span.
   CREATE TABLE log (
     source TEXT NOT NULL,
     last INTEGER NOT NULL,
@@ -29,6 +29,7 @@ export const SCHEMA = `
     bytes INTEGER NOT NULL,
     bytes_before INTEGER NOT NULL,
     span INTEGER NOT NULL,
+    continues INTEGER NOT NULL,
     stored_ms INTEGER NOT NULL,
     PRIMARY KEY (source, last)
   ) WITHOUT ROWID;

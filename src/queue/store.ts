@@ -1,5 +1,5 @@
-import { closeSync, existsSync, mkdirSync, openSync, statfsSync } from "node:fs";
-import { join } from "node:path";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statfsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf, RepcastError } from "../model/errors.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
@@ -18,7 +18,28 @@ export function storageError(error: unknown, folder: string): unknown {
   if (/^(SQLITE_(FULL|IOERR|BUSY)|ENOSPC)/.test(code)) {
     return new RepcastError("transient", problem, "Make room on its disk, and keep queue.maxSize below what is free.");
   }
-  return new RepcastError("setup", problem, "Set data to a folder that this user owns.");
+  return new RepcastError("setup", problem, "Run as the user who owns it, or set data to another folder.");
+}
+
+/** Throws if this user cannot tell, since a folder that is closed to it is not an empty one. */
+export function holds(folder: string, name: string): boolean {
+  try {
+    return statSync(join(folder, name), { throwIfNoEntry: false }) !== undefined;
+  } catch (error) {
+    throw storageError(error, folder);
+  }
+}
+
+/** Throws if an agent could not keep its queue in `folder`, and creates nothing. */
+export function requireWritable(folder: string): void {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  try {
+    // The dot fails where a file stands in a folder's place.
+    accessSync(`${nearest}/.`, constants.W_OK);
+  } catch (error) {
+    throw storageError(error, folder);
+  }
 }
 
 /** Makes a file that only its owner can read. SQLite gives its side files the same mode. */
@@ -53,10 +74,8 @@ export class Store {
 
   /** Undefined if no agent has run in `folder` yet. */
   static forReading(folder: string): Store | undefined {
-    const store = Store.open(folder, () => {
-      const path = join(folder, FILE_NAME);
-      return existsSync(path) ? new Database(path, { readonly: true }) : new Database(":memory:");
-    });
+    if (!holds(folder, FILE_NAME)) return undefined;
+    const store = Store.open(folder, () => new Database(join(folder, FILE_NAME), { readonly: true }));
     if (store.formatVersion() > 0) return store;
     store.close();
     return undefined;

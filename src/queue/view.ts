@@ -73,7 +73,8 @@ export class QueueView {
 
   /** Whether the change after `sequence` has been pruned. */
   hasPruned(source: string, sequence: number): boolean {
-    return sequence < this.prunedThrough(source);
+    const sql = "SELECT last - count FROM log WHERE source = ? ORDER BY last LIMIT 1";
+    return sequence < (this.store.number(sql, source) ?? this.head(source));
   }
 
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
@@ -94,6 +95,13 @@ export class QueueView {
     const sql = `SELECT sources.bytes - bytes_before FROM log JOIN sources ON name = source
                  WHERE source = ? AND last > ? ORDER BY last LIMIT 1`;
     return this.store.number(sql, source, sequence) ?? 0;
+  }
+
+  /** The size of the largest transaction that ends after `sequence`, or 0 if each fits one chunk. */
+  largestAfter(source: string, sequence: number): number {
+    return (
+      this.store.number("SELECT max(span) FROM log WHERE source = ? AND last > ? AND span > 0", source, sequence) ?? 0
+    );
   }
 
   cursorRecords(): CursorRecord[] {
@@ -143,9 +151,14 @@ export class QueueView {
   close(): void {
     this.store.close();
   }
+}
 
-  protected prunedThrough(source: string): number {
-    const sql = "SELECT last - count FROM log WHERE source = ? ORDER BY last LIMIT 1";
-    return this.store.number(sql, source) ?? this.head(source);
+/** Reads one state of the queue in `folder`, and lets go of it. Undefined if no agent has run there yet. */
+export function peek<Result>(folder: string, read: (queue: QueueView) => Result): Result | undefined {
+  const queue = QueueView.read(folder);
+  try {
+    return queue?.consistently(() => read(queue));
+  } finally {
+    queue?.close();
   }
 }

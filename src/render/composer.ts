@@ -26,6 +26,17 @@ export interface Composer {
   checkpoint: Checkpoint;
 }
 
+/** Adds a change, and returns the reason if it can never be rendered. */
+export function tryAdding(composer: Composer, queued: QueuedChange, output: Outgoing[]): RepcastError | undefined {
+  try {
+    composer.add(queued, output);
+    return undefined;
+  } catch (error) {
+    if (error instanceof RepcastError) return error;
+    throw error;
+  }
+}
+
 export interface Binding {
   readonly selector: TableSelector;
   readonly renderer: TableRenderer;

@@ -1,4 +1,4 @@
-import type { Checkpoint, QueuedChange } from "../model/change.js";
+import { type Checkpoint, type QueuedChange, roughBytes } from "../model/change.js";
 import type { Message } from "../model/message.js";
 import { type Composer, changeId, type Outgoing, selecting } from "./composer.js";
 import type { Recipe } from "./recipe.js";
@@ -7,6 +7,8 @@ import { type TransactionPart, transactionRenderer } from "./transaction-rendere
 /** A part is held in memory, so it has a limit even where the destination has none. */
 const MAX_PART_BYTES = 8 * 2 ** 20;
 const MAX_PART_CHANGES = 50_000;
+/** Its rows are held too, for the exceptions log, and may be far larger than what is rendered of them. */
+const MAX_HELD_BYTES = 16 * 2 ** 20;
 /** The id and the part's number may grow by some digits after the wrapping was measured, wherever they appear. */
 const SLACK_BYTES = 128;
 
@@ -15,10 +17,15 @@ interface OpenPart {
   readonly changes: QueuedChange[];
   readonly fragments: string[];
   roomBytes: number;
+  heldBytes: number;
 }
 
 function sizeOf({ id, key, properties, body }: Message): number {
   return Buffer.byteLength([id, key, body, ...Object.entries(properties).flat()].join(""));
+}
+
+function hasRoom({ roomBytes, heldBytes, changes }: OpenPart, bytes: number): boolean {
+  return bytes <= roomBytes && heldBytes < MAX_HELD_BYTES && changes.length < MAX_PART_CHANGES;
 }
 
 /** One message for each transaction, or several well-formed parts where one would be too large. */
@@ -41,12 +48,12 @@ export class TransactionComposer implements Composer {
     const fragment = this.fragmentFor(queued);
     if (fragment !== undefined) {
       const bytes = Buffer.byteLength(fragment) + Buffer.byteLength(this.recipe.format.separator);
-      if (this.open && (bytes > this.open.roomBytes || this.open.changes.length >= MAX_PART_CHANGES))
-        this.flush(output);
+      if (this.open && !hasRoom(this.open, bytes)) this.flush(output);
       this.open ??= this.emptyPart(queued);
       this.open.changes.push(queued);
       this.open.fragments.push(fragment);
       this.open.roomBytes -= bytes;
+      this.open.heldBytes += roughBytes(queued.change);
     }
     this.skip(queued, output);
   }
@@ -63,7 +70,7 @@ export class TransactionComposer implements Composer {
   }
 
   private emptyPart(first: QueuedChange): OpenPart {
-    const part: OpenPart = { first, changes: [], fragments: [], roomBytes: 0 };
+    const part: OpenPart = { first, changes: [], fragments: [], roomBytes: 0, heldBytes: 0 };
     const wrappingBytes = Math.max(sizeOf(this.render(part, false)), sizeOf(this.render(part, true)));
     part.roomBytes = Math.min(this.sizeLimit, MAX_PART_BYTES) - wrappingBytes - SLACK_BYTES;
     return part;

@@ -38,6 +38,8 @@ export class Agent {
   private readonly unreadSources = new Set<string>();
   private readonly isOnce: boolean;
   private hasProgressed = false;
+  /** Subscriptions that keep their history until the configuration has proved sound. */
+  private removed: string[] = [];
 
   constructor(
     private readonly config: Config,
@@ -76,10 +78,11 @@ export class Agent {
   }
 
   private enrol(queue: Queue): Map<Subscription, Cursor> {
-    const { errors, warnings, forget, rename } = planEnrolment(this.config, queue);
+    const { errors, warnings, removed, restart, rename } = planEnrolment(this.config, queue);
     if (errors.length > 0) throw combined(errors);
     for (const warning of warnings) this.options.log.warn(warning);
-    for (const name of forget) queue.forget(name);
+    this.removed = [...removed];
+    for (const name of restart) queue.forget(name);
     for (const { from, to } of rename) queue.rename(from, to);
     const cursorOf = ({ name, source, start, recipe }: Subscription): Cursor =>
       queue.cursor(name, source.settings.name, start, recipe);
@@ -99,9 +102,12 @@ export class Agent {
       this.hasProgressed = true;
     };
     const context = { queue, room, stopping, isOnce: this.isOnce, progressed };
+    const prepared = (): void => {
+      for (const subscription of this.removed.splice(0)) queue.forget(subscription);
+    };
     const input = new AbortController();
     setMaxListeners(0, input.signal);
-    const capture = new Capture(source, subscriptions, reporterFor("reader", name), context);
+    const capture = new Capture(source, subscriptions, reporterFor("reader", name), { ...context, prepared });
     this.unreadSources.add(name);
     const capturing = supervise(capture, this.shutdown).then((failure) => {
       if (!failure && !stopping.aborted) this.unreadSources.delete(name);
@@ -116,7 +122,7 @@ export class Agent {
         const delivery = new Delivery(subscription, cursor, reporter, { ...context, inputEnded: input.signal });
         this.deliveries.push(delivery);
         await Promise.race([capture.surveyed, capturing]);
-        return supervise(delivery, this.shutdown);
+        return delivery.run(this.shutdown);
       });
     this.failures.push(...(await Promise.all([capturing, ...delivering])).filter((failure) => failure !== undefined));
   }

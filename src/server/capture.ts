@@ -1,6 +1,6 @@
 import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
-import { withDeadline } from "../contracts/deadline.js";
+import { unlessAborted } from "../contracts/deadline.js";
 import type { Reader } from "../contracts/reader.js";
 import { combined } from "../model/errors.js";
 import { qualifiedName } from "../model/table.js";
@@ -19,6 +19,8 @@ export interface CaptureContext {
   /** Whether to end once everything that was committed before the start is in the queue. */
   readonly isOnce: boolean;
   progressed(): void;
+  /** The source is set up, and nothing of it has been queued yet in this run. */
+  prepared(): void;
 }
 
 /** Reads one source's log into the queue. */
@@ -28,6 +30,8 @@ export class Capture implements Task {
   private endSurvey: () => void = () => undefined;
   private readonly name: string;
   private isPrepared = false;
+  /** How far any attempt has got beyond the stored position. Reading that again is no progress. */
+  private furthest = 0;
 
   constructor(
     private readonly source: Source,
@@ -70,6 +74,7 @@ export class Capture implements Task {
     this.endSurvey();
     await reader.prepare(captured, bookmark, (saved) => queue.saveBookmark(this.name, saved));
     this.isPrepared = true;
+    this.context.prepared();
     for (const warning of warnings) this.reporter.log.warn(warning);
   }
 
@@ -81,9 +86,19 @@ export class Capture implements Task {
     }
   }
 
-  private async stream(reader: Reader, { succeeded }: Attempt): Promise<"done" | "again"> {
+  private async stream(reader: Reader, attempt: Attempt): Promise<"done" | "again"> {
     const { name: source, reporter } = this;
-    const { queue, room, isOnce, progressed } = this.context;
+    const { queue, room, isOnce } = this.context;
+    let steps = 0;
+    const progressed = (): void => {
+      if (++steps <= this.furthest) return;
+      this.furthest = steps;
+      this.context.progressed();
+    };
+    const succeeded = (): void => {
+      steps = this.furthest = 0;
+      attempt.succeeded();
+    };
     const filter = captureFilter(
       this.subscriptions.map(({ recipe }) => recipe.selection),
       (table) => reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
@@ -106,6 +121,6 @@ export class Capture implements Task {
   }
 
   private unlessStopping<Result>(work: Promise<Result>): Promise<Result> {
-    return withDeadline(work, { timeoutMs: Number.POSITIVE_INFINITY, signal: this.context.stopping, what: "reading" });
+    return unlessAborted(work, this.context.stopping);
   }
 }

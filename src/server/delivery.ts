@@ -1,20 +1,21 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Subscription } from "../config/subscriptions.js";
 import type { Connector } from "../contracts/connector.js";
-import { withDeadline } from "../contracts/deadline.js";
+import { unlessAborted } from "../contracts/deadline.js";
 import type { QueuedChange } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import type { Cursor } from "../queue/cursor.js";
+import { gapError } from "../queue/gap.js";
 import type { Queue } from "../queue/queue.js";
 import { changeId, describeRow, type Outgoing } from "../render/composer.js";
-import { createComposer } from "../render/create-composer.js";
+import { createComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
 import { transactionAddress } from "../render/transaction-renderer.js";
 import { type Batch, Feed } from "./feed.js";
 import { Ledger } from "./ledger.js";
 import type { Reporter } from "./reporter.js";
-import type { Attempt, Task } from "./retry.js";
+import { type Attempt, type Shutdown, supervise, type Task } from "./retry.js";
+import { skim } from "./skim.js";
 
-const NO_LIMIT = Number.MAX_SAFE_INTEGER;
 /** A write that takes this long shows as blocked, even if the peer gives no reason. */
 const SLOW_WRITE_MS = 3000;
 
@@ -35,6 +36,7 @@ export interface DeliveryContext {
 /** Takes one subscription's messages from the queue to its destination. */
 export class Delivery implements Task {
   private hasTried = false;
+  private stopSkimming: () => void = () => undefined;
 
   constructor(
     private readonly subscription: Subscription,
@@ -53,43 +55,34 @@ export class Delivery implements Task {
     return !this.context.isOnce;
   }
 
+  async run(shutdown: Shutdown): Promise<RepcastError | undefined> {
+    this.startSkimming();
+    return supervise(this, shutdown).finally(() => this.stopSkimming());
+  }
+
   async attempt({ signal, succeeded }: Attempt): Promise<"done"> {
     const { destination, target, recipe } = this.subscription;
-    await this.passOverUnwanted();
-    if (this.hasTried && this.context.inputEnded.aborted && this.backlog === 0) return "done";
+    const { inputEnded, stopping } = this.context;
+    this.requireNoGap();
+    if (this.hasTried && inputEnded.aborted && this.backlog === 0) return "done";
     this.hasTried = true;
     const onBlocked = (reason: string | null): void => this.showBlocked(reason);
     const opening = destination.kind.open({ ...destination.settings, target, signal, onBlocked });
-    const connector = await withDeadline(opening, {
-      timeoutMs: NO_LIMIT,
-      signal: this.context.stopping,
-      what: "opening",
-    });
+    const connector = await unlessAborted(opening, stopping);
+    this.stopSkimming();
     try {
-      const sizeLimit = recipe.per === "transaction" ? await connector.sizeLimit(transactionAddress(recipe)) : NO_LIMIT;
-      await this.deliver(connector, Math.min(sizeLimit, NO_LIMIT), succeeded);
+      const limit =
+        recipe.per === "transaction" ? await connector.sizeLimit(transactionAddress(recipe)) : NO_SIZE_LIMIT;
+      await this.deliver(connector, Math.min(limit, NO_SIZE_LIMIT), succeeded);
       return "done";
     } finally {
+      this.startSkimming();
       await connector.close();
     }
   }
 
-  /** A destination that is down must not make the queue keep changes that were never meant for it. */
-  private async passOverUnwanted(): Promise<void> {
-    const { queue, stopping } = this.context;
-    const feed = new Feed(
-      queue,
-      this.cursor,
-      createComposer(this.subscription.recipe, this.cursor.checkpoint, NO_LIMIT),
-    );
-    this.requireNoGap();
-    while (!feed.isAtHead && !stopping.aborted) {
-      const { outgoing, checkpoint, failure } = feed.next();
-      if (outgoing.length > 0 || failure) return;
-      this.cursor.move(checkpoint);
-      await nextTurn();
-      this.requireNoGap();
-    }
+  private startSkimming(): void {
+    this.stopSkimming = skim(this.context.queue, this.cursor, this.subscription.recipe);
   }
 
   private async deliver(connector: Connector, sizeLimit: number, succeeded: () => void): Promise<void> {
@@ -159,9 +152,4 @@ export class Delivery implements Task {
     if (reason) this.reporter.log.warn(`blocked: ${reason}`);
     this.reporter.update(reason ? { state: "blocked", reason } : { state: "running" });
   }
-}
-
-export function gapError(subscription: string, gap: string): RepcastError {
-  const remedy = `To start it afresh, stop the agent and run repcast drop ${subscription}; then reload its consumers.`;
-  return new RepcastError("integrity", `${subscription} has a gap: ${gap}`, remedy);
 }

@@ -1,8 +1,8 @@
 import type { Checkpoint, QueuedChange } from "../model/change.js";
-import { RepcastError } from "../model/errors.js";
+import type { RepcastError } from "../model/errors.js";
 import type { Cursor } from "../queue/cursor.js";
 import type { QueueView } from "../queue/view.js";
-import type { Composer, Outgoing } from "../render/composer.js";
+import { type Composer, type Outgoing, tryAdding } from "../render/composer.js";
 
 const BATCH_CHARACTERS = 500_000;
 /** Where few changes give a message, a batch still ends in time for the other loops to have their turn. */
@@ -59,14 +59,10 @@ export class Feed {
 
   private compose(queued: QueuedChange, outgoing: Outgoing[]): RepcastError | undefined {
     this.sequence = queued.sequence;
-    try {
-      this.composer.add(queued, outgoing);
-    } catch (error) {
-      if (!(error instanceof RepcastError)) throw error;
-      if (!this.skip) return error;
-      this.skip(queued, error);
-      this.composer.skip(queued, outgoing);
-    }
+    const failure = tryAdding(this.composer, queued, outgoing);
+    if (!failure || !this.skip) return failure;
+    this.skip(queued, failure);
+    this.composer.skip(queued, outgoing);
     return undefined;
   }
 }

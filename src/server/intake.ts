@@ -103,7 +103,8 @@ export class Intake implements ChangeSink {
   private report(): void {
     const { reporter } = this.context;
     const pausedMs = Date.now() - (this.pausedAtMs ?? Date.now());
-    if (pausedMs >= NOTABLE_PAUSE_MS) reporter.paused(this.context.reasonToPause());
+    const reason = pausedMs >= NOTABLE_PAUSE_MS && this.context.reasonToPause();
+    if (reason) reporter.paused(reason);
     if (pausedMs >= LONGEST_PAUSE_MS) this.interrupt();
     const { newest } = this;
     reporter.update({ lagMs: newest ? Math.max(0, (newest.readMs ?? Date.now()) - Date.parse(newest.commitTime)) : 0 });

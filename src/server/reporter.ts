@@ -37,7 +37,7 @@ export class Reporter {
     this.update({ state: "retrying", lastError: { message, time: new Date().toISOString() } });
   }
 
-  paused(reason: string | undefined): void {
+  paused(reason: string): void {
     if (this.health.state !== "paused") this.log.warn(`paused: ${reason}. The source keeps its log meanwhile.`);
     this.update({ state: "paused", reason });
   }

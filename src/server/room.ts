@@ -24,9 +24,21 @@ export class Room {
   }
 
   private detachSlowest(): void {
-    if (!this.queue.isFullOfBacklog()) return;
+    const { queue } = this;
+    if (!queue.isFull || queue.isEvicting || this.blamableBytes() < queue.sizeLimit / 2) return;
     const slowest = this.slowest(this.cursors);
     slowest?.detach(`its undelivered changes were given up at ${new Date().toISOString()}: ${this.fullness()}`);
+  }
+
+  /** The backlogs, less each one's largest transaction. That, like the exceptions log, is no subscription's fault. */
+  private blamableBytes(): number {
+    const { queue, cursors } = this;
+    let bytes = 0;
+    for (const source of new Set(cursors.map((cursor) => cursor.source))) {
+      const sequence = this.slowest(cursors.filter((cursor) => cursor.source === source))?.checkpoint.sequence;
+      if (sequence !== undefined) bytes += queue.bytesAfter(source, sequence) - queue.largestAfter(source, sequence);
+    }
+    return bytes;
   }
 
   private fullness(): string {

@@ -14,9 +14,12 @@ test("init writes a configuration that runs, leaves the password out, and overwr
     stderr: expect.stringContaining("exists already"),
   });
   rmSync(path);
-  expect((await rig.project.succeed("init", rig.database.url)).stdout).toMatch(/4 tables.*REPCAST_PASSWORD/s);
+  expect((await rig.project.succeed("init", `${rig.database.url}?sslpassword=s3cret`)).stdout).toMatch(
+    /4 tables.*REPCAST_PASSWORD and REPCAST_SSLPASSWORD/s,
+  );
   const { password } = new URL(rig.database.url);
-  expect(readFileSync(path, "utf8")).not.toContain(`:${password}@`);
+  expect(readFileSync(path, "utf8")).not.toMatch(new RegExp(`:${password}@|s3cret`));
+  rig.project.env.REPCAST_SSLPASSWORD = "s3cret";
   rig.project.env.REPCAST_PASSWORD = password;
   await rig.project.succeed("check");
   await rig.once();
@@ -233,4 +236,44 @@ test("two sources are read side by side, and one that is no longer read is point
   ).toEqual(["db 1", "other 2"]);
   rig.configure();
   expect((await rig.once()).stderr).toContain("run repcast teardown other");
+  expect((await rig.repcast("teardown", "other")).code).toBe(2);
+  await rig.project.succeed("teardown", "other", "--force");
+  expect((await rig.once()).stderr).not.toContain("other");
+});
+
+test("a renamed connection is refused, since its unread log would be missed", async () => {
+  const rig = await createRig();
+  await rig.once();
+  await rig.sql("INSERT INTO t VALUES (1)");
+  const renamed = { ...rig.subscription(), from: { connection: "shop", tables: ["t"] } };
+  rig.configure({ connections: { shop: rig.database.url }, subscriptions: { main: renamed } });
+  expect(await rig.repcast("run", "--once")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("call it db again"),
+  });
+  rig.configure();
+  await rig.once();
+  expect(rig.ids()).toEqual([1]);
+});
+
+test("a run that the catalog refuses forgets no subscription", async () => {
+  const rig = await createRig();
+  await rig.once();
+  await rig.sql("INSERT INTO t VALUES (1)");
+  await rig.once();
+  rig.configure({ subscriptions: { next: rig.subscription({}, ["absent"]) } });
+  expect((await rig.repcast("run")).code).toBe(2);
+  expect(await rig.tail("main")).toHaveLength(1);
+  rig.configure({ subscriptions: { next: rig.subscription() } });
+  await rig.once();
+  expect((await rig.status()).subscriptions).toMatchObject([{ name: "next" }]);
+});
+
+test.each(["check", "status", "run"])("%s explains a data folder that cannot be used", async (command) => {
+  const rig = await createRig();
+  rig.configure({ data: "repcast.yaml/data" });
+  expect(await rig.repcast(command)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/cannot be used.*set data/),
+  });
 });

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
-import { createRig, eventually, upTo } from "../support/rig.js";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startProxy } from "../support/proxy.js";
+import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
 
 const MEGABYTE = 2 ** 20;
 const insertRows = (rig, from: number, to: number) =>
@@ -83,6 +84,101 @@ test.each(["pause", "detach"])(
     expect(rig.ids()).toEqual(upTo(60_000));
   },
 );
+
+describe("detach leaves alone", () => {
+  const gaps = async (rig) =>
+    (await rig.status()).subscriptions.filter(({ reason }) => reason?.includes("gap")).map(({ name }) => name);
+
+  test("a subscription that keeps up, while the detached one's backlog is being freed", async () => {
+    const { rig } = await rigWithStuckSubscription({ maxSize: "10MB", whenFull: "detach" });
+    await rig.run();
+    for (const from of [1, 40_001]) {
+      await insertRows(rig, from, from + 39_999);
+      await eventually(async () => expect((await rig.subscriptionStatus()).delivered).toBe(from + 39_999), 60_000);
+    }
+    expect(await gaps(rig)).toEqual(["stuck"]);
+  });
+
+  test("everyone, when it is the exceptions log that fills the queue", async () => {
+    const rig = await createRig();
+    const main = rig.subscription({ onError: "skip", properties: { gone: "{{new.gone}}" } });
+    rig.configure({ queue: { maxSize: "1MB", whenFull: "detach" }, subscriptions: { main } });
+    await rig.sql("ALTER TABLE t ADD gone int");
+    await rig.run();
+    await rig.sql("ALTER TABLE t DROP gone");
+    for (const id of upTo(15)) {
+      await rig.sql(`INSERT INTO t VALUES (${id}, repeat('x', 100000))`);
+      await rig.released();
+    }
+    await eventually(async () =>
+      expect(await rig.subscriptionStatus()).toMatchObject({ exceptions: 15, state: "running" }),
+    );
+  });
+
+  test("a subscription whose broker is down, while nothing is meant for it", async () => {
+    const rig = await createRig(`${KEYED_TABLE}; CREATE TABLE quiet (id int PRIMARY KEY)`);
+    const proxy = await startProxy(Number(new URL(process.env.AMQP_URL).port));
+    onTestFinished(() => proxy.close());
+    proxy.stall();
+    const quiet = rig.subscription({ to: { connection: "rabbit", queue: "unused" } }, ["quiet"]);
+    const connections = { rabbit: viaPort(process.env.AMQP_URL, proxy.port) };
+    rig.configure({
+      queue: { maxSize: "2MB", whenFull: "detach" },
+      connections,
+      subscriptions: { main: rig.subscription(), quiet },
+    });
+    await rig.run();
+    for (let from = 1; from < 4000; from += 100) {
+      await insertRows(rig, from, from + 99);
+      await rig.released();
+    }
+    await eventually(async () => expect((await rig.subscriptionStatus("quiet")).backlog).toBe(0));
+    expect(await gaps(rig)).toEqual([]);
+  });
+});
+
+test("what is left of a pruned transaction is counted by tail as missed, and is not where earliest starts", async () => {
+  const rig = await createRig();
+  const queue = { maxSize: "2MB" };
+  rig.configure({ queue });
+  await rig.once();
+  await insertRows(rig, 0, 0);
+  await rig.once();
+  const tail = rig.project.start("tail", "--json");
+  await eventually(() => expect(tail.output.stdout).toContain("\n"));
+  await insertRows(rig, 1, 10_000);
+  await insertRows(rig, 10_001, 10_001);
+  await rig.once();
+  await eventually(() => {
+    const missed = [...tail.output.stderr.matchAll(/^\d+/gm)].reduce((sum, [count]) => sum + Number(count), 0);
+    expect(missed).toBeGreaterThan(0);
+    expect(missed + tail.output.stdout.split("\n").length - 1).toBe(10_002);
+  });
+  const early = rig.subscription({ to: "early", start: "earliest" });
+  rig.configure({
+    queue,
+    connections: { early: "file:early.jsonl" },
+    subscriptions: { main: rig.subscription(), early },
+  });
+  await rig.once();
+  expect(rig.ids("early.jsonl")).toEqual([10_001]);
+});
+
+test("run --once gives up on a queue that can store nothing, however often it reads the same changes", async () => {
+  const rig = await createRig();
+  await rig.once();
+  rig.project.write(
+    "fault.mjs",
+    `import { LogWriter } from ${JSON.stringify(new URL("../../dist/src/queue/log-writer.js", import.meta.url))};
+     LogWriter.prototype.write = () => { throw new Error("the disk fails"); };`,
+  );
+  rig.project.env.NODE_OPTIONS = "--import ./fault.mjs";
+  await insertRows(rig, 1, 10);
+  expect(await rig.repcast("run", "--once", "--timeout", "20s")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("no progress"),
+  });
+});
 
 test("a single value of 50 MB arrives intact", async () => {
   const rig = await createRig();

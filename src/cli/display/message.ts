@@ -44,13 +44,16 @@ function prettyBody({ contentType, body }: Message, paint: Paint): string {
 export function messageFormatter({ json }: { readonly json?: boolean }): (shown: Shown) => string {
   const paint = paintFor(process.stdout);
   if (json) {
+    const onScreen = process.stdout.isTTY ? harmless : (line: string) => line;
     return ({ subscription, timeMs, message }) =>
-      JSON.stringify({
-        ...messageRecord(message),
-        subscription,
-        address: message.address,
-        deliveredAt: isoTime(timeMs),
-      });
+      onScreen(
+        JSON.stringify({
+          ...messageRecord(message),
+          subscription,
+          address: message.address,
+          deliveredAt: isoTime(timeMs),
+        }),
+      );
   }
   if (!process.stdout.isTTY) return (shown) => `${heading(shown, isoTime(shown.timeMs), paint)} ${shown.message.body}`;
   return (shown) => {

@@ -113,5 +113,5 @@ test("a queue of a newer format, or a file that is no queue, is refused with the
   const other = temporaryFolder();
   writeFileSync(join(other, "queue.db"), "not a database ".repeat(100));
   expect(() => Queue.open(other)).toThrow(/not a database.*Recovery/);
-  expect(() => Queue.open(join(other, "queue.db", "below"))).toThrow(/cannot be used.*Set data to a folder/);
+  expect(() => Queue.open(join(other, "queue.db", "below"))).toThrow(/cannot be used.*set data to another folder/);
 });
