@@ -75,7 +75,7 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
   /** Some current rows, with the values that the log would give. */
   sample(table: Table, limit: number): Promise<Row[]>;
-  /** Removes what `prepare` created, and says what it did. */
+  /** Removes what `prepare` created, and says what it did. An `integrity` error means that this is another source. */
   teardown(bookmark: Bookmark): Promise<string[]>;
   /** Ends the stream too. Never rejects. */
   close(): Promise<void>;

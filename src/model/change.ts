@@ -1,3 +1,4 @@
+import { RepcastError } from "./errors.js";
 import type { TableShape } from "./table.js";
 
 /** An old value that the log does not give. */
@@ -60,3 +61,12 @@ function roughRowBytes(row: Row | null): number {
 
 /** About what a change takes in memory or on disk, without encoding it. */
 export const roughBytes = (change: Change): number => roughRowBytes(change.old) + roughRowBytes(change.new);
+
+/** A change is stored as one string, with room for its escapes. */
+export const MAX_CHANGE_BYTES = 256 * 2 ** 20;
+
+export function rowTooLarge(row: string, bytes: number): RepcastError {
+  const problem = `${row} has ${Math.ceil(bytes / 2 ** 20)}MB as text, and the limit is ${MAX_CHANGE_BYTES / 2 ** 20}MB`;
+  const remedy = "Exclude its large column. Past 512MB, only repcast teardown gets by it, and that leaves a gap.";
+  return new RepcastError("integrity", problem, remedy);
+}

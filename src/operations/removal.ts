@@ -42,6 +42,9 @@ export async function drop(
   });
 }
 
+const forgotten = (name: string): string =>
+  `Forgot ${name}. If its database still exists, drop what Repcast created there by hand.`;
+
 /** Removes what Repcast created in a source, and says what it did. What is queued stays. */
 export async function teardown(config: Config, name: string, { force }: Forcing): Promise<string[]> {
   const source = config.connections.get(name)?.source;
@@ -49,7 +52,7 @@ export async function teardown(config: Config, name: string, { force }: Forcing)
     const remedy = "Put it back under connections, or add --force to forget it without visiting the database.";
     if (!force) throw new RepcastError("configuration", `${name} is no longer in the configuration`, remedy);
     await withQueue(config.dataFolder, (queue) => queue.saveBookmark(name, NEW_BOOKMARK));
-    return [`Forgot ${name}. If its database still exists, drop what Repcast created there by hand.`];
+    return [forgotten(name)];
   }
   if (!source) {
     const names = [...config.connections].filter(([, connection]) => connection.source).map(([other]) => other);
@@ -64,7 +67,12 @@ export async function teardown(config: Config, name: string, { force }: Forcing)
         `Deliver them with repcast run --once, discard them with repcast drop --force ${behind.subscription}, or add --force.`,
       );
     }
-    const done = await visitSource(source, (reader) => reader.teardown(queue.bookmark(name)));
+    const done = await visitSource(source, (reader) => reader.teardown(queue.bookmark(name))).catch(
+      (error: RepcastError) => {
+        if (!force || error.kind !== "integrity") throw error;
+        return [forgotten(name)];
+      },
+    );
     queue.saveBookmark(name, NEW_BOOKMARK);
     return done;
   });

@@ -1,5 +1,6 @@
-import { type Change, roughBytes, type Transaction } from "../model/change.js";
+import { type Change, MAX_CHANGE_BYTES, roughBytes, rowTooLarge, type Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
+import { qualifiedName } from "../model/table.js";
 import { type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
 import type { Store } from "./store.js";
@@ -44,10 +45,12 @@ export class LogWriter implements Participant {
   }
 
   change(change: Change): void {
+    const bytes = roughBytes(change);
+    if (bytes > MAX_CHANGE_BYTES) throw rowTooLarge(`a row of ${qualifiedName(change.table)}`, bytes);
     // Staging only when another change follows leaves the last chunk one to mark as the transaction's end.
     if (this.changesBytes >= CHUNK_BYTES) this.stage("goes on");
     this.changes.push(this.codec.pack(change));
-    this.changesBytes += roughBytes(change);
+    this.changesBytes += bytes;
   }
 
   commit(position: string): void {

@@ -185,6 +185,17 @@ export const LOG_CASES = [
     ],
   },
   {
+    name: "a NULL from a FULL partition is believed, though another partition is not FULL",
+    setup: `CREATE TABLE t (id int PRIMARY KEY, a text, b text) PARTITION BY LIST (id); ALTER TABLE t REPLICA IDENTITY FULL;
+      CREATE TABLE whole PARTITION OF t FOR VALUES IN (1); ALTER TABLE whole REPLICA IDENTITY FULL;
+      CREATE TABLE keyed PARTITION OF t FOR VALUES IN (2); INSERT INTO t VALUES (1, 'x', NULL), (2, 'x', NULL)`,
+    steps: ["DELETE FROM t WHERE id = 2", "DELETE FROM t"],
+    messages: [
+      { op: "delete", old: { id: "2" }, new: {} },
+      { op: "delete", old: { id: "1", a: "x", b: null }, new: {} },
+    ],
+  },
+  {
     name: "a transaction that is open across a run comes at its commit, without what was rolled back",
     setup: "CREATE TABLE t (id int PRIMARY KEY)",
     steps: [

@@ -52,6 +52,8 @@ test.each([
     2,
     /:\d+: .*Did you mean public.\\"Mixed/,
   ],
+  [{}, ["parts"], 1, /public.loose is unlogged/],
+  [{}, ["deferred"], 1, /a new partition would have no replica identity/],
   [{}, ["v"], 2, /public.v is a view/],
   [{}, ["fast"], 1, /unlogged.*SET LOGGED/],
   [{ where: "nte = 'a'" }, ["t"], 2, /repcast.yaml:\d+: where: public.t has no column nte. Did you mean note\?/],
@@ -59,7 +61,9 @@ test.each([
   [{ properties: { a: "{{new.nte}}" } }, ["t"], 2, /repcast.yaml:\d+.*nte.*Did you mean note\?/],
 ])("%j on %j is refused before the source is touched", async (settings, tables, code, pattern) => {
   const rig = await createRig(`${KEYED_TABLE}; CREATE VIEW v AS TABLE t; CREATE TABLE "Mixed" (id int PRIMARY KEY);
-    CREATE UNLOGGED TABLE fast (id int PRIMARY KEY)`);
+    CREATE UNLOGGED TABLE fast (id int PRIMARY KEY); CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY LIST (id);
+    CREATE UNLOGGED TABLE loose PARTITION OF parts DEFAULT;
+    CREATE TABLE deferred (id int PRIMARY KEY DEFERRABLE) PARTITION BY LIST (id)`);
   rig.configure({ subscriptions: { main: rig.subscription(settings, tables) } });
   expect(await rig.repcast("run")).toMatchObject(failure(code, pattern));
   expect(await rig.footprint()).toEqual([]);
@@ -145,7 +149,7 @@ describe("a DBA's own slot and publication", () => {
     const rig = await createRig(`${TWO_TABLES}; CREATE PUBLICATION theirs FOR TABLE u`);
     const { name: slot, url } = rig.database;
     rig.configure({ connections: { db: { url, publication: "theirs" } } });
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /ALTER PUBLICATION .*theirs.* ADD TABLE public.t;/));
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /ALTER PUBLICATION .*theirs.* ADD TABLE ONLY public.t;/));
     await rig.sql(`SELECT pg_create_logical_replication_slot('${slot}', 'pgoutput')`);
     rig.configure({ connections: { db: { url, slot } } });
     expect(await rig.repcast("run")).toMatchObject(failure(1, /a slot cannot use a younger one/));
@@ -199,6 +203,10 @@ describe("a gap stops the reader", () => {
     onTestFinished(() => other.drop());
     await other.query(KEYED_TABLE);
     rig.configure({ connections: { db: other.url } });
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /but the queue was read from/));
+    for (const args of [["run"], ["teardown", "db"]]) {
+      expect(await rig.repcast(...args)).toMatchObject(failure(1, /but the queue was read from/));
+    }
+    await rig.project.succeed("teardown", "db", "--force");
+    await rig.once();
   });
 });

@@ -44,7 +44,7 @@ test("a connection that goes silent without closing is noticed and replaced", as
   const agent = await rig.run();
   proxy.stall();
   await rig.sql("INSERT INTO t VALUES (1)");
-  await eventually(() => expect(agent.output.stderr).toContain("PostgreSQL was silent for 2s"));
+  await eventually(() => expect(agent.output.stderr).toMatch(/(was silent for|timed out after) 2s/));
   await eventually(async () => expect((await rig.readerStatus()).state).toBe("retrying"));
   expect(rig.ids()).toEqual([]);
   await proxy.accept();

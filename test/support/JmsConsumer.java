@@ -31,9 +31,14 @@ public class JmsConsumer {
     var output = new PrintStream(System.out, true, StandardCharsets.UTF_8);
     for (String line; (line = input.readLine()) != null; ) {
       JsonObject request = JsonUtil.readJsonObject(line);
-      new Thread(() -> output.println(answer(request))).start();
+      new Thread(() -> output.println(oneLine(answer(request)))).start();
     }
     System.exit(0);
+  }
+
+  /** Newer versions of Node also end a line at these two characters. */
+  static String oneLine(JsonObject json) {
+    return json.toString().replace("\u2028", "\\u2028").replace("\u2029", "\\u2029");
   }
 
   static JsonObject answer(JsonObject request) {

@@ -1,11 +1,12 @@
 import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
+import { gap } from "./errors.js";
 import type { Memo } from "./memo.js";
 import { defaultName, ownPublications, type PostgresOptions } from "./options.js";
 import { type Publication, readPublications } from "./publications.js";
 import { readServer, type Server } from "./server.js";
 import type { Session } from "./session.js";
-import { gap, gapAt, readSlot, type Slot } from "./slot.js";
+import { gapAt, readSlot, type Slot } from "./slot.js";
 
 /** The slot and the publications that a connection uses, and the state that they are in. */
 export interface Arrangement {
@@ -19,17 +20,20 @@ async function firstMemo(session: Session, server: Server, context: ReaderContex
   const { options, name } = context;
   const { database } = session.config;
   const fallback = defaultName(name, database);
-  const publication = options.publication ?? fallback;
   const slot = options.slot ?? fallback;
-  const isForeign = publication !== fallback && (await readPublications(session, [publication])).length > 0;
+  const pair = ownPublications(options.publication ?? slot);
+  const found = (await readPublications(session, pair)).map((publication) => publication.name);
+  // A DBA who ran the SQL that check prints has made both.
+  const isForeign = pair[0] !== fallback && found.length === 1 && found[0] === pair[0];
   return {
     systemId: server.systemId,
     database,
     slot,
     ownsSlot: slot === fallback || !(await readSlot(session, slot)),
-    publications: isForeign ? [publication] : ownPublications(publication),
+    publications: isForeign ? found : pair,
     ownsPublications: !isForeign,
     publicationIds: [],
+    tables: {},
     fences: [],
   };
 }
@@ -45,8 +49,19 @@ export async function readArrangement(
   return { server, memo, slot, publications: await readPublications(session, memo.publications) };
 }
 
-export function isSameSource({ server, memo }: Arrangement, session: Session): boolean {
-  return memo.systemId === server.systemId && memo.database === session.config.database;
+export function otherSourceError(
+  { server, memo }: Arrangement,
+  session: Session,
+  connection: string,
+): RepcastError | undefined {
+  const { database } = session.config;
+  if (memo.systemId === server.systemId && memo.database === database) return undefined;
+  return new RepcastError(
+    "integrity",
+    `the URL leads to database ${database} of server ${server.systemId}, but the queue was read from ` +
+      `${memo.database} of ${memo.systemId}`,
+    `Correct the URL, or run repcast teardown ${connection} --force to start again from now.`,
+  );
 }
 
 /** Why a slot that was there before the first run cannot be used. */
@@ -86,15 +101,9 @@ export function continuityError(
   { position, memo: saved }: Bookmark,
   { name, options }: ReaderContext<PostgresOptions>,
 ): RepcastError | undefined {
-  const { memo, slot, publications, server } = arrangement;
-  if (!isSameSource(arrangement, session)) {
-    return new RepcastError(
-      "integrity",
-      `the URL leads to database ${session.config.database} of server ${server.systemId}, but the queue was read ` +
-        `from ${memo.database} of ${memo.systemId}`,
-      `Correct the URL, or run repcast teardown ${name} --force to start again from now.`,
-    );
-  }
+  const { memo, slot, publications } = arrangement;
+  const elsewhere = otherSourceError(arrangement, session, name);
+  if (elsewhere) return elsewhere;
   const [publication] = memo.publications;
   if ((options.slot ?? memo.slot) !== memo.slot || (options.publication ?? publication) !== publication) {
     const problem = `this connection was set up with the slot ${memo.slot} and the publication ${publication}`;

@@ -44,7 +44,7 @@ export class Assembler {
     public position: bigint,
     private readonly context: AssemblerContext,
   ) {
-    this.fences = context.fences.map((fence) => ({ ...fence, until: parseLsn(fence.lsn ?? "0/0") }));
+    this.fences = context.fences.map((fence) => ({ ...fence, until: parseLsn(fence.lsn) }));
   }
 
   /** If it returns a promise, the next message must wait for it. */

@@ -28,6 +28,8 @@ interface RelationRow {
   readonly ancestors: number[];
   readonly columns: { name: string; type: string; generated: string }[] | null;
   readonly primaryKey: string[] | null;
+  /** A deferrable key cannot serve as replica identity. */
+  readonly immediateKey: string[] | null;
   /** The columns of the index that serves as replica identity. */
   readonly identity: string[] | null;
 }
@@ -44,6 +46,7 @@ const SELECT_RELATIONS = `
     (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'generated', attgenerated) ORDER BY attnum)
      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
     ${indexColumns("indisprimary")} AS "primaryKey",
+    ${indexColumns("indisprimary AND indimmediate")} AS "immediateKey",
     ${indexColumns(`indisvalid AND indimmediate
       AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END`)} AS identity
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -76,24 +79,32 @@ function describe(row: RelationRow, stores: readonly RelationRow[], facts: Catal
     stores.every((store) => store.isFull || store.identity?.includes(column)),
   );
   const hasUnloggedGeneratedColumns = logged.length < (row.columns?.length ?? 0);
-  const insertsOnly = "or take only its inserts with operations: [insert]";
+  const insertsOnly = "take only its inserts with operations: [insert]";
+  const fullWouldBreak = facts.logsStoredColumns && hasUnloggedGeneratedColumns;
+  const orMakeFull = fullWouldBreak ? "." : `, or run: ${makeFull}`;
 
   function obstacleToUpdates(): RepcastError | undefined {
+    const obstacle = (problem: string, remedy: string): RepcastError =>
+      new RepcastError("setup", `${name} ${problem}`, remedy);
+    const partial = stores.filter(({ isFull }) => !isFull);
     // A partition that is added later takes its parent's primary key, but not its replica identity.
-    if (row.kind === "p" && !row.primaryKey) {
-      const problem = `${name} is partitioned and has no primary key, so a new partition would have no replica identity`;
-      return new RepcastError("setup", problem, `Give it a primary key, ${insertsOnly}.`);
+    if (row.kind === "p" && !row.immediateKey) {
+      const problem = "is partitioned, so a new partition would have no replica identity";
+      return obstacle(problem, `Give it a primary key that is not deferrable, or ${insertsOnly}.`);
     }
-    if (
-      stores.some((store) => !store.isFull && !store.identity) ||
-      key.some((column) => !oldColumns.includes(column))
-    ) {
-      const problem = `${name} has no replica identity, so publishing its updates and deletes would make them fail`;
-      return new RepcastError("setup", problem, `Give it a primary key, ${insertsOnly}, or run: ${makeFull}`);
+    if (partial.some(({ identity }) => !identity) || key.some((column) => !oldColumns.includes(column))) {
+      const problem = "has no replica identity, so publishing its updates and deletes would make them fail";
+      return obstacle(problem, `Give it a primary key, or ${insertsOnly}${orMakeFull}`);
     }
-    if (facts.logsStoredColumns && hasUnloggedGeneratedColumns && stores.some(({ isFull }) => isFull)) {
-      const problem = `${name} has REPLICA IDENTITY FULL and a virtual column, so publishing its updates would make them fail`;
-      return new RepcastError("setup", problem, `Give it REPLICA IDENTITY DEFAULT and a primary key, ${insertsOnly}.`);
+    if (partial.some(({ identity }) => identity?.some((column) => !names.includes(column)))) {
+      return obstacle(
+        "has a generated column in its key, which the log leaves out",
+        `Change the key, or ${insertsOnly}${orMakeFull}`,
+      );
+    }
+    if (fullWouldBreak && partial.length < stores.length) {
+      const problem = "has REPLICA IDENTITY FULL and a virtual column, so publishing its updates would make them fail";
+      return obstacle(problem, `Give it REPLICA IDENTITY DEFAULT and a primary key, or ${insertsOnly}.`);
     }
     return undefined;
   }
@@ -111,17 +122,18 @@ function describe(row: RelationRow, stores: readonly RelationRow[], facts: Catal
     isOwned: row.isOwned,
     hasUnloggedGeneratedColumns,
     matchesWildcards: row.ancestors.length === 0 && !OTHER_KINDS[row.kind],
-    obstacle: obstacleOf(row),
+    obstacle: [row, ...stores].map(obstacleOf).find((obstacle) => obstacle),
     obstacleToUpdates: obstacleToUpdates(),
     loggedOldColumns: oldColumns,
-    oldValuesRemedy: `Run: ${makeFull}`,
+    oldValuesRemedy: fullWouldBreak
+      ? "Logging whole rows would make its updates fail, because it has a virtual column."
+      : `Run: ${makeFull}`,
   };
 }
 
 export interface CatalogFacts {
   readonly database: string;
   readonly types: TypeCatalog;
-  /** From PostgreSQL 18, stored generated columns can be published, and must be if they are in an identity. */
   readonly logsStoredColumns: boolean;
 }
 

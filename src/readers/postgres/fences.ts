@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ReaderContext } from "../../contracts/reader.js";
 import { quoted } from "../../model/table.js";
-import type { Memo } from "./memo.js";
-import { alter } from "./publications.js";
+import { alter, type Publication } from "./publications.js";
 import type { Session } from "./session.js";
 
 const POLL_MS = 200;
@@ -15,14 +14,13 @@ const SELECT_WRITERS = `
     AND (relation = ANY ($1::oid[])
       OR EXISTS (SELECT FROM pg_partition_ancestors(relation) WHERE relid::oid = ANY ($1::oid[])))`;
 
-/** Waits for the transactions that are writing to the newly published tables, and sets their fences behind them. */
-export async function settleFences(
+/** Waits for the transactions that are writing to newly published tables, and returns a position behind them. */
+export async function fenceBehindWriters(
   session: Session,
-  memo: Memo,
+  tables: readonly number[],
+  ownPublications: readonly Publication[],
   { log, signal }: ReaderContext<unknown>,
-): Promise<Memo> {
-  const tables = memo.fences.filter(({ lsn }) => lsn === null).map(({ table }) => table);
-  if (tables.length === 0) return memo;
+): Promise<string> {
   const readWriters = (): Promise<{ id: string; pid: number | null }[]> => session.rows(SELECT_WRITERS, [tables]);
   let writers = await readWriters();
   const pids = writers.map(({ pid }) => pid ?? "prepared").join(", ");
@@ -33,8 +31,8 @@ export async function settleFences(
     writers = (await readWriters()).filter(({ id }) => earlier.has(id));
   }
   // On older minor versions, decoding such a transaction leaves the table cached as unpublished. This clears that.
-  const touch = (name: string): string => `ALTER PUBLICATION ${quoted(name)} SET (publish_via_partition_root = true);`;
-  await alter(session, memo.publications.map(touch));
-  const { lsn } = await session.row<{ lsn: string }>("SELECT pg_current_wal_insert_lsn() AS lsn");
-  return { ...memo, fences: memo.fences.map((fence) => ({ ...fence, lsn: fence.lsn ?? lsn })) };
+  const touch = ({ name }: Publication): string =>
+    `ALTER PUBLICATION ${quoted(name)} SET (publish_via_partition_root = true);`;
+  await alter(session, ownPublications.map(touch));
+  return (await session.row<{ lsn: string }>("SELECT pg_current_wal_insert_lsn() AS lsn")).lsn;
 }

@@ -7,11 +7,10 @@ import type { Operation } from "../../model/change.js";
 export interface Fence {
   readonly table: number;
   readonly operations: readonly Operation[];
-  /** Null until the transactions that were open have ended. */
-  readonly lsn: string | null;
+  readonly lsn: string;
 }
 
-/** What the reader keeps in the queue, beside its position. It is saved before each step that it describes. */
+/** What the reader keeps in the queue, beside its position. */
 export interface Memo {
   readonly systemId: string;
   readonly database: string;
@@ -23,5 +22,7 @@ export interface Memo {
   readonly ownsPublications: boolean;
   /** A publication that is made again has the same name, but not the same id. Empty until they exist. */
   readonly publicationIds: readonly number[];
+  /** The operations that are being captured, by table id. */
+  readonly tables: Readonly<Record<number, readonly Operation[]>>;
   readonly fences: readonly Fence[];
 }

@@ -1,4 +1,5 @@
-import { UNAVAILABLE, type Value } from "../../model/change.js";
+import { constants } from "node:buffer";
+import { rowTooLarge, UNAVAILABLE, type Value } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 
 export interface RelationColumn {
@@ -157,6 +158,7 @@ function readMessage(fields: Fields): LogMessage {
 
 /** The result keeps no reference to `buffer`, which the driver reuses. */
 export function decode(buffer: Buffer): LogMessage {
+  if (buffer.length > constants.MAX_STRING_LENGTH) throw rowTooLarge("a row", buffer.length);
   const fields = new Fields(buffer);
   const message = readMessage(fields);
   if (!fields.isAtEnd) throw undecodable(`a ${message.tag} message is longer than it should be`);

@@ -1,30 +1,20 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type {
-  Bookmark,
-  CapturedTable,
-  ChangeSink,
-  Findings,
-  LogStream,
-  Reader,
-  ReaderContext,
-} from "../../contracts/reader.js";
+import type { Bookmark, ChangeSink, Findings, LogStream, Reader, ReaderContext } from "../../contracts/reader.js";
 import type { Row } from "../../model/change.js";
 import { quoted } from "../../model/table.js";
-import { type Arrangement, continuityError, readArrangement } from "./arrangement.js";
+import { type Arrangement, continuityError, otherSourceError, readArrangement } from "./arrangement.js";
 import { Assembler } from "./assembler.js";
 import { type PostgresTable, readTables } from "./catalog.js";
+import { inspectSetup } from "./inspection.js";
 import { parseLsn } from "./lsn.js";
 import type { PostgresOptions } from "./options.js";
+import type { Captured } from "./publications.js";
 import { shapeOf, textFormsOf } from "./relations.js";
-import { inspectServer, readServer, synchronousStandbyError } from "./server.js";
+import { inspectServer, logsStoredColumns, readServer, synchronousStandbyError } from "./server.js";
 import type { Session } from "./session.js";
-import { inspectSetup, logsStoredColumns, setUp, tearDown } from "./setup.js";
+import { setUp, tearDown } from "./setup.js";
 import { PostgresStream } from "./stream.js";
 import { TypeCatalog } from "./types.js";
-
-type Captured = readonly CapturedTable<PostgresTable>[];
-
-const WATCH_EVERY_MS = 5000;
+import { watch } from "./watch.js";
 
 export class PostgresReader implements Reader<PostgresTable> {
   private readonly types: TypeCatalog;
@@ -50,7 +40,7 @@ export class PostgresReader implements Reader<PostgresTable> {
     if (arrangement.server.isStandby) return findings;
     const discontinuity = continuityError(arrangement, this.session, bookmark, this.context);
     if (discontinuity) findings.errors.push(discontinuity);
-    else inspectSetup(arrangement, captured, findings);
+    else await inspectSetup(this.session, arrangement, captured, findings);
     return findings;
   }
 
@@ -73,7 +63,9 @@ export class PostgresReader implements Reader<PostgresTable> {
     const stream = new PostgresStream(session, { slot, publications, from }, assembler, this.context);
     this.activeStream = stream;
     await stream.started();
-    this.watch(arrangement, bookmark, sink).catch((error: unknown) => stream.fail(error));
+    watch(arrangement, () => this.harmlessArrangement(bookmark), sink, this.context).catch((error: unknown) =>
+      stream.fail(error),
+    );
     return stream;
   }
 
@@ -84,7 +76,10 @@ export class PostgresReader implements Reader<PostgresTable> {
   }
 
   async teardown(bookmark: Bookmark): Promise<string[]> {
-    return tearDown(this.session, await readArrangement(this.session, bookmark, this.context));
+    const arrangement = await readArrangement(this.session, bookmark, this.context);
+    const elsewhere = otherSourceError(arrangement, this.session, this.context.name);
+    if (elsewhere) throw elsewhere;
+    return tearDown(this.session, arrangement);
   }
 
   async close(): Promise<void> {
@@ -92,33 +87,17 @@ export class PostgresReader implements Reader<PostgresTable> {
   }
 
   private async soundArrangement(bookmark: Bookmark): Promise<Arrangement> {
-    const arrangement = await readArrangement(this.session, bookmark, this.context);
-    const obstacle =
-      this.synchronyError(arrangement) ?? continuityError(arrangement, this.session, bookmark, this.context);
-    if (obstacle) throw obstacle;
+    const arrangement = await this.harmlessArrangement(bookmark);
+    const discontinuity = continuityError(arrangement, this.session, bookmark, this.context);
+    if (discontinuity) throw discontinuity;
     return arrangement;
   }
 
-  private synchronyError({ server }: Arrangement): Error | undefined {
-    return synchronousStandbyError(server.synchronousStandbys, this.session.config.application_name);
-  }
-
-  /** Looks for what an operator can change under a running stream, and that the stream itself would never tell. */
-  private async watch(first: Arrangement, bookmark: Bookmark, sink: ChangeSink): Promise<never> {
-    const { log, signal } = this.context;
-    const tablesOf = ({ publications }: Arrangement): Map<number, string> =>
-      new Map(publications.flatMap(({ tables }) => tables.map(({ oid, sqlName }) => [oid, sqlName] as const)));
-    for (let before = first; ; ) {
-      sink.retaining(before.slot?.retainedBytes ?? 0);
-      await sleep(WATCH_EVERY_MS, undefined, { signal });
-      const now = await readArrangement(this.session, bookmark, this.context);
-      const obstacle = this.synchronyError(now);
-      if (obstacle) throw obstacle;
-      const published = tablesOf(now);
-      for (const [oid, name] of tablesOf(before)) {
-        if (!published.has(oid)) log.warn(`${name} was dropped or unpublished. Restart to capture it if it is back.`);
-      }
-      before = now;
-    }
+  /** Throws if the application's commits would wait on the stream. */
+  private async harmlessArrangement(bookmark: Bookmark): Promise<Arrangement> {
+    const arrangement = await readArrangement(this.session, bookmark, this.context);
+    const harm = synchronousStandbyError(arrangement.server.synchronousStandbys, this.session.config.application_name);
+    if (harm) throw harm;
+    return arrangement;
   }
 }

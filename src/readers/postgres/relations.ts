@@ -24,12 +24,10 @@ export function textFormsOf(table: TableShape): (values: Value[]) => Value[] {
 
 /** Reads the rows of one table, as the log last described it. */
 export class RowReader {
-  /**
-   * Which partitions have been FULL, among those whose rows came under this table. A row does not say where it was
-   * stored, so a NULL in an old row is believed only while all of them are.
-   */
-  private readonly partitions: Map<number, boolean>;
-  private logsWholeRows: boolean;
+  /** The partitions whose rows have come under this table, as last described. A row does not say which it is in. */
+  private readonly partitions: Map<number, Relation>;
+  /** Whether a NULL in this old row is a real one, and not a value that was left out. */
+  private isWhole: (old: Row) => boolean;
   private readonly toTextForms: (values: Value[]) => Value[];
   private readonly isKey: readonly boolean[];
 
@@ -39,14 +37,14 @@ export class RowReader {
     earlier?: RowReader,
   ) {
     this.partitions = earlier?.partitions ?? new Map();
-    this.logsWholeRows = this.partitions.size > 0 ? this.allPartitionsAreFull() : isFull;
+    this.isWhole = this.partitions.size > 0 ? this.wholenessByPartitions() : () => isFull;
     this.toTextForms = textFormsOf(table);
     this.isKey = table.columns.map((_, index) => table.key.includes(index));
   }
 
-  notePartition({ oid, isFull }: Relation): void {
-    this.partitions.set(oid, isFull);
-    this.logsWholeRows = this.allPartitionsAreFull();
+  notePartition(partition: Relation): void {
+    this.partitions.set(partition.oid, partition);
+    this.isWhole = this.wholenessByPartitions();
   }
 
   read(message: RowMessage): { old: Row | null; new: Row | null } {
@@ -55,7 +53,7 @@ export class RowReader {
     // An update logs no old row if its key is unchanged.
     if (!message.old) return { old: this.isKey.map((isKey, at) => (isKey ? valueAt(row, at) : ABSENT)), new: row };
     const logged = this.toTextForms(message.old);
-    const old = this.logsWholeRows ? logged : logged.map((value) => value ?? ABSENT);
+    const old = this.isWhole(logged) ? logged : logged.map((value) => value ?? ABSENT);
     row?.forEach((value, index) => {
       const before = old[index];
       if (value === UNAVAILABLE && typeof before === "string") row[index] = before;
@@ -63,8 +61,15 @@ export class RowReader {
     return { old, new: row };
   }
 
-  private allPartitionsAreFull(): boolean {
-    return ![...this.partitions.values()].includes(false);
+  /** A row is whole if every partition is FULL, or if it has a value that none of the others would have logged. */
+  private wholenessByPartitions(): (old: Row) => boolean {
+    const partial = [...this.partitions.values()].filter(({ isFull }) => !isFull);
+    if (partial.length === 0) return () => true;
+    const identities = new Set(
+      partial.flatMap(({ columns }) => columns.filter((one) => one.isInIdentity).map(({ name }) => name)),
+    );
+    const isProof = this.table.columns.map(({ name }) => !identities.has(name));
+    return (old) => old.some((value, index) => value !== null && isProof[index]);
   }
 }
 
@@ -87,10 +92,14 @@ export async function shapeOf(
 
   async function keyNames(): Promise<string[]> {
     const identity = relation.columns.filter(({ isInIdentity }) => isInIdentity).map(({ name }) => name);
-    if (!relation.isFull && identity.length > 0) return identity;
-    const sql = `SELECT ${indexColumns("indisprimary")} AS names FROM (SELECT $1::oid AS oid) c`;
-    const { names } = await session.row<{ names: string[] | null }>(sql, [relation.oid]);
-    return names?.every((name) => relation.columns.some((column) => column.name === name)) ? names : [];
+    const sql = `SELECT ${indexColumns("indisprimary")} AS "primaryKey",
+      ${indexColumns("(indisprimary OR indisreplident) AND attgenerated <> ''")} AS generated FROM (SELECT $1::oid AS oid) c`;
+    const { primaryKey, generated } = await session.row<Record<string, string[] | null>>(sql, [relation.oid]);
+    // Part of a key identifies nothing, and the log may leave a generated part out.
+    const key = !relation.isFull && identity.length > 0 ? identity : (primaryKey ?? []);
+    return [...key, ...(generated ?? [])].every((name) => relation.columns.some((column) => column.name === name))
+      ? key
+      : [];
   }
 
   await types.load(relation.columns.map(({ typeOid }) => typeOid));

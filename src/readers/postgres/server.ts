@@ -33,6 +33,9 @@ const SELECT_SERVER = `
     has_database_privilege(current_database(), 'CREATE') AS "mayCreate",
     quote_ident(current_user) AS "sqlUser", quote_ident(current_database()) AS "sqlDatabase"`;
 
+/** From PostgreSQL 18, stored generated columns can be published, and must be if they are in an identity. */
+export const logsStoredColumns = ({ version }: Server): boolean => version >= 180000;
+
 export const readServer = (session: Session): Promise<Server> => session.row<Server>(SELECT_SERVER);
 
 /** Commits must never wait on Repcast, nor count it as a copy that could take over. */

@@ -12,10 +12,9 @@ export interface Patience {
   readonly signal: AbortSignal;
 }
 
-/** A socket that ends at once when `signal` aborts, whatever the client on it is waiting for. */
-export function abortableSocket(signal: AbortSignal): Socket {
-  return new Socket({ signal });
-}
+/** Lifts limits that would end a long session. They cannot be start-up options, since older servers lack some. */
+export const LIFT_TIMEOUTS = `SELECT set_config(name, '0', false) FROM pg_settings
+  WHERE name IN ('transaction_timeout', 'idle_session_timeout')`;
 
 /** An ordinary SQL connection, for the catalog and for set-up. */
 export class Session {
@@ -36,11 +35,13 @@ export class Session {
   static async open({ config, tlsChoices }: Endpoint, patience: Patience): Promise<Session> {
     let failure: unknown;
     for (const ssl of tlsChoices) {
-      const socket = abortableSocket(patience.signal);
+      const socket = new Socket({ signal: patience.signal });
       const client = new pg.Client({ ...config, ssl, stream: () => socket });
       const session = new Session(client, { ...config, ssl }, patience);
       try {
         await client.connect();
+        // The server gives up when the client does, or each retry would leave one more backend waiting for a lock.
+        await session.rows(`SET statement_timeout = ${patience.timeoutMs}; ${LIFT_TIMEOUTS}`);
         return session;
       } catch (error) {
         socket.destroy();
@@ -69,7 +70,10 @@ export class Session {
 
   /** For a statement that waits for other sessions' transactions, however long they take. */
   async rowsEventually<Row>(text: string, values: readonly unknown[]): Promise<Row[]> {
-    return this.inTurn(() => this.client.query(text, [...values]));
+    await this.rows("SET statement_timeout = 0");
+    const rows = await this.inTurn<Row>(() => this.client.query(text, [...values]));
+    await this.rows(`SET statement_timeout = ${this.patience.timeoutMs}`);
+    return rows;
   }
 
   async close(): Promise<void> {

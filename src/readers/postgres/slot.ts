@@ -1,5 +1,5 @@
-import { RepcastError } from "../../model/errors.js";
-import { GAP_REMEDY } from "./errors.js";
+import type { RepcastError } from "../../model/errors.js";
+import { gap } from "./errors.js";
 import { parseLsn } from "./lsn.js";
 import type { Session } from "./session.js";
 
@@ -28,8 +28,6 @@ export async function createSlot(session: Session, name: string): Promise<string
   return (await session.rowsEventually<{ lsn: string }>(sql, [name]))[0]?.lsn;
 }
 
-export const gap = (problem: string): RepcastError => new RepcastError("integrity", problem, GAP_REMEDY);
-
 /** Why the slot cannot give the changes from `position` on. */
 export function gapAt(position: string, name: string, slot: Slot | undefined): RepcastError | undefined {
   if (!slot) return gap(`the slot ${name} is gone, with the log after ${position}`);
@@ -42,4 +40,11 @@ export function gapAt(position: string, name: string, slot: Slot | undefined): R
   }
   if (parseLsn(position) <= parseLsn(slot.serverLsn)) return undefined;
   return gap(`the server's log ends at ${slot.serverLsn}, before the queue's ${position}: it is an older copy`);
+}
+
+/** Whether the slot's WAL sender is at work, and not waiting for the log or for its client. */
+export async function isDecoding(session: Session, name: string): Promise<boolean> {
+  const sql = `SELECT FROM pg_replication_slots JOIN pg_stat_activity ON pid = active_pid
+               WHERE slot_name = $1 AND coalesce(wait_event_type, '') NOT IN ('Client', 'Activity')`;
+  return (await session.rows(sql, [name])).length > 0;
 }

@@ -7,6 +7,7 @@ import { explained } from "./errors.js";
 import { parseLsn } from "./lsn.js";
 import { decode, type LogMessage } from "./pgoutput.js";
 import type { Patience, Session } from "./session.js";
+import { isDecoding } from "./slot.js";
 import { type Subscription, Transport } from "./transport.js";
 
 /** Silence is counted in ticks, not on the clock, so that a stall of this process is not blamed on the server. */
@@ -33,7 +34,7 @@ export class PostgresStream implements LogStream {
 
   constructor(
     private readonly session: Session,
-    subscription: Subscription,
+    private readonly subscription: Subscription,
     private readonly assembler: Assembler,
     private readonly patience: Patience,
   ) {
@@ -141,9 +142,14 @@ export class PostgresStream implements LogStream {
 
   private tick(): void {
     const isListening = !this.isPaused && !this.held;
-    if (isListening && ++this.silentTicks > TICKS_IN_TIMEOUT) {
-      this.fail(new RepcastError("transient", `PostgreSQL was silent for ${formatDuration(this.patience.timeoutMs)}`));
-    }
+    if (isListening && ++this.silentTicks === TICKS_IN_TIMEOUT + 1) void this.judgeSilence();
     this.confirm(isListening ? "wanted" : "unwanted");
+  }
+
+  /** An older server's sender says nothing for as long as it takes to decode the rewrite of a large table. */
+  private async judgeSilence(): Promise<void> {
+    if (await isDecoding(this.session, this.subscription.slot).catch(() => false)) this.silentTicks = 0;
+    if (this.silentTicks <= TICKS_IN_TIMEOUT) return;
+    this.fail(new RepcastError("transient", `PostgreSQL was silent for ${formatDuration(this.patience.timeoutMs)}`));
   }
 }

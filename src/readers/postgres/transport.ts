@@ -1,9 +1,10 @@
+import { Socket } from "node:net";
 import type { Client } from "pg";
 import { LogicalReplicationService } from "pg-logical-replication";
 import { quoted } from "../../model/table.js";
 import type { Keepalive } from "./assembler.js";
 import { formatLsn, parseLsn } from "./lsn.js";
-import { abortableSocket } from "./session.js";
+import { LIFT_TIMEOUTS } from "./session.js";
 import type { Endpoint } from "./url.js";
 
 export interface Subscription {
@@ -35,7 +36,7 @@ export class Transport {
   ) {
     // Left to itself, the library acknowledges what it has received, before that is stored.
     this.service = new LogicalReplicationService(
-      { ...config, stream: () => abortableSocket(signal) },
+      { ...config, stream: () => new Socket({ signal }) },
       { acknowledge: { auto: false, timeoutSeconds: 0 } },
     );
     const names = publications.map(quoted).join(",").replaceAll("'", "''");
@@ -43,8 +44,9 @@ export class Transport {
       name: "pgoutput",
       options: null,
       parse: listener.message,
-      start: (client) => {
+      start: async (client) => {
         this.client = client;
+        await client.query(LIFT_TIMEOUTS);
         const options = `proto_version '1', publication_names '${names}'`;
         return client.query(`START_REPLICATION SLOT ${quoted(slot)} LOGICAL ${formatLsn(from)} (${options})`);
       },

@@ -39,6 +39,7 @@ const PINNED_SETTINGS = [
   "search_path=pg_catalog",
   "statement_timeout=0",
   "lock_timeout=0",
+  "default_transaction_read_only=off",
 ];
 
 export interface Endpoint {
@@ -101,6 +102,12 @@ export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknow
   );
   const port = Number(given.port ?? 5432);
   if (!(Number.isInteger(port) && port > 0 && port < 65536)) throw mistake("the port is not valid", "Give its number.");
+  if (given.channel_binding === "require") {
+    throw mistake(
+      "channel_binding=require cannot be enforced",
+      "Remove it, and use sslmode=verify-full to the same end.",
+    );
+  }
   const user = given.user ?? userInfo().username;
   const settings = [...PINNED_SETTINGS, `wal_sender_timeout=${timeoutMs}`].map((setting) => `-c ${setting}`);
   const config = {

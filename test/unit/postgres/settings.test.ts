@@ -33,6 +33,7 @@ test.each([
   ["postgres://me:1234/s3cret@db/shop", /malformed/],
   ["postgres://me:1234?s3cret@db/shop", /malformed/],
   ["postgres://me:s3cret%@db/shop", /malformed/],
+  ["postgres://me:s3cret@db/shop?channel_binding=require", /cannot be enforced/],
   ["postgres://me:s3cret@db/shop?port=x", /port/],
   ["postgres://me:s3cret@a,b/shop", /several hosts/],
   ["postgres://me:s3cret@a:5432,b:5432/shop", /several hosts/],

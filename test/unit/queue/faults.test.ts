@@ -105,6 +105,11 @@ test("a disk that is smaller than maxSize sets the limit", () => {
   expect(queue.isFull).toBe(false);
 });
 
+test("a row past the limit stops the reader, and names its table", () => {
+  const row = Array(257).fill("x".repeat(2 ** 20));
+  expect(() => openQueue().append(1, [row])).toThrow(/a row of s.t has 258MB as text, and the limit is 256MB/);
+});
+
 test("a queue of a newer format, or a file that is no queue, is refused with the way on", () => {
   const folder = temporaryFolder();
   new Database(join(folder, "queue.db")).exec("PRAGMA user_version = 999").close();

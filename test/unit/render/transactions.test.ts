@@ -102,3 +102,9 @@ test.each([
   expect(bodies(recipe, insert(["1", null]), remove(["9", null]), insert(["2", null]))).toEqual([expected]);
   expect(bodies(recipe, remove(["9", null]))).toEqual([]);
 });
+
+test("a part holds a bounded size of rows, however little of them is rendered", async () => {
+  const recipe = await recipeOf({ format: "json", per, columns: { mask: ["note"] } });
+  const output = compose(recipe, queued(Array(40).fill(insert(["1", "x".repeat(2 ** 20)]))));
+  expect(output.map(({ changes }) => changes.length)).toEqual([16, 16, 8]);
+});

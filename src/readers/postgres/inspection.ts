@@ -1,0 +1,95 @@
+import type { Findings } from "../../contracts/reader.js";
+import { RepcastError } from "../../model/errors.js";
+import { qualifiedName, quoted } from "../../model/table.js";
+import type { Arrangement } from "./arrangement.js";
+import type { PostgresTable } from "./catalog.js";
+import {
+  type Captured,
+  listOf,
+  MODIFYING,
+  type Publication,
+  planPublications,
+  publishedOperations,
+  readPublishedTables,
+} from "./publications.js";
+import { logsStoredColumns } from "./server.js";
+import type { Session } from "./session.js";
+
+/** How a DBA gets a table into their publication, without breaking its updates. */
+function publishingRemedy({ name, isViaRoot, operations }: Publication, table: PostgresTable): string {
+  const alter = `ALTER PUBLICATION ${quoted(name)}`;
+  if (table.obstacleToUpdates && MODIFYING.some((op) => operations.includes(op))) {
+    return "Adding it there would make its updates fail. Give it a primary key first, or let Repcast keep the publications.";
+  }
+  if (table.isPartitioned && !isViaRoot) {
+    return `If nothing else reads it, run: ${alter} SET (publish_via_partition_root = true); and check again.`;
+  }
+  return `Run: ${alter} ADD TABLE ${listOf([table])};`;
+}
+
+async function inspectForeign(
+  session: Session,
+  publication: Publication,
+  captured: Captured,
+  findings: Findings,
+): Promise<void> {
+  const { name, operations: given } = publication;
+  const published = await readPublishedTables(session, publication);
+  for (const { table, operations } of captured) {
+    const isPublished = published.has(table.oid);
+    const missing = [...operations].filter((op) => !isPublished || !given.includes(op));
+    const problem = `the publication ${name} does not publish ${missing.join(", ")} for ${qualifiedName(table)}`;
+    const remedy = isPublished ? `Set operations to [${given.join(", ")}].` : publishingRemedy(publication, table);
+    if (missing.length > 0) findings.errors.push(new RepcastError("setup", problem, remedy));
+  }
+  for (const { sqlName } of publication.tables.filter(({ isFiltered }) => isFiltered)) {
+    findings.warnings.push(`the publication ${name} leaves out some rows or columns of ${sqlName}`);
+  }
+}
+
+function inspectOwn({ server, memo, publications }: Arrangement, captured: Captured, { errors }: Findings): void {
+  const { statements, added } = planPublications(memo, publications, captured, logsStoredColumns(server));
+  const published = publishedOperations(publications);
+  for (const { table, operations } of captured) {
+    const lost = memo.tables[table.oid]?.filter((op) => operations.has(op) && !published.get(table.oid)?.includes(op));
+    if (!lost?.length) continue;
+    const problem = `somebody stopped publishing ${lost.join(", ")} for ${qualifiedName(table)}, so changes may be missing`;
+    errors.push(new RepcastError("integrity", problem, `To go on without them, run: ${statements.join(" ")}`));
+  }
+  const lacksCreate = publications.length < memo.publications.length && !server.mayCreate;
+  const lacks = [
+    ...(lacksCreate ? [`CREATE (GRANT CREATE ON DATABASE ${server.sqlDatabase} TO ${server.sqlUser};)`] : []),
+    ...publications.filter(({ isOwned }) => !isOwned).map(({ name }) => `ownership of the publication ${name}`),
+    ...added.filter(({ isOwned }) => !isOwned).map((table) => `ownership of ${qualifiedName(table)}`),
+  ];
+  if (statements.length === 0 || lacks.length === 0) return;
+  const problem = `to publish the tables, the user ${server.sqlUser} lacks ${lacks.join(", ")}`;
+  errors.push(new RepcastError("setup", problem, `Grant that, or have a DBA run: ${statements.join(" ")}`));
+}
+
+/** Finds what would keep the captured tables' changes from reaching the slot. */
+export async function inspectSetup(
+  session: Session,
+  arrangement: Arrangement,
+  captured: Captured,
+  findings: Findings,
+): Promise<void> {
+  const { server, memo, slot, publications } = arrangement;
+  if (!slot && server.freeSlots <= 0) {
+    const remedy = `Run: ALTER SYSTEM SET max_replication_slots = ${server.maxSlots + 10}; and restart PostgreSQL.`;
+    findings.errors.push(new RepcastError("setup", "no replication slot is free", remedy));
+  }
+  const tables = new Map(captured.map(({ table }) => [table.oid, table]));
+  for (const table of tables.values()) {
+    const parent = table.ancestors.map((oid) => tables.get(oid)).find((ancestor) => ancestor);
+    if (parent) {
+      const problem = `${qualifiedName(table)} is a partition of ${qualifiedName(parent)}, whose name its changes take`;
+      findings.errors.push(new RepcastError("configuration", problem, "Subscribe to the parent, with a where."));
+    }
+    if (table.hasUnloggedGeneratedColumns) {
+      findings.warnings.push(`${qualifiedName(table)} has generated columns that the log leaves out`);
+    }
+  }
+  if (memo.ownsPublications) return inspectOwn(arrangement, captured, findings);
+  for (const publication of publications) await inspectForeign(session, publication, captured, findings);
+}
