@@ -1,8 +1,8 @@
-import { setFlagsFromString } from "node:v8";
 import { loadConfig } from "../config/load.js";
 import { RepcastError } from "../model/errors.js";
 import { Agent } from "../server/agent.js";
 import type { GlobalOptions } from "./arguments.js";
+import { keepHeapSmall } from "./heap.js";
 import { createLog } from "./log.js";
 import { EXIT, exitCodeFor } from "./terminal.js";
 
@@ -15,8 +15,7 @@ interface Options extends GlobalOptions {
 
 export default async function run({ config: path, once, timeout }: Options): Promise<number> {
   if (timeout && !once) throw new RepcastError("configuration", "--timeout needs --once", "Add it, or leave both out.");
-  // On a large machine V8 lets garbage grow to four times the live heap, and that machine is the database's.
-  setFlagsFromString("--heap-growing-percent=150");
+  keepHeapSmall();
   const log = createLog();
   try {
     const config = await loadConfig(path);
