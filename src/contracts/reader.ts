@@ -81,6 +81,8 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   close(): Promise<void>;
 }
 
+export type Patience = Pick<ReaderContext<unknown>, "timeoutMs" | "signal">;
+
 export interface ReaderContext<Options> extends ConnectionSettings<Options> {
   readonly log: Log;
   /** Once aborted, sockets are destroyed at once and whatever is pending rejects. */

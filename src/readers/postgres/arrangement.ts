@@ -1,6 +1,6 @@
 import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
-import { gap } from "./errors.js";
+import { gap } from "../gap.js";
 import type { Memo } from "./memo.js";
 import { defaultName, ownPublications, type PostgresOptions } from "./options.js";
 import { type Publication, readPublications } from "./publications.js";

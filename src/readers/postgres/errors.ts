@@ -2,12 +2,6 @@ import pg from "pg";
 import { isCertificateError } from "../../contracts/tls.js";
 import { type ErrorKind, messageOf, RepcastError } from "../../model/errors.js";
 
-const GAP_REMEDY =
-  "Changes may be missing, so Repcast will not go on by itself. Once the queue is delivered, run repcast teardown " +
-  "for this connection to start again from now, and reload your consumers.";
-
-export const gap = (problem: string): RepcastError => new RepcastError("integrity", problem, GAP_REMEDY);
-
 const WAL_SENDERS = "Raise max_wal_senders and restart PostgreSQL, or end another replication connection.";
 
 /** By SQLSTATE. Any other failure is worth another try. */

@@ -1,16 +1,12 @@
 import { Socket } from "node:net";
 import pg from "pg";
 import { withDeadline } from "../../contracts/deadline.js";
+import type { Patience } from "../../contracts/reader.js";
 import { explained, lacksTls, sqlState } from "./errors.js";
 import type { Endpoint } from "./url.js";
 
 const GOODBYE_MS = 1000;
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
-
-export interface Patience {
-  readonly timeoutMs: number;
-  readonly signal: AbortSignal;
-}
 
 /** Lifts limits that would end a long session. They cannot be start-up options, since older servers lack some. */
 export const LIFT_TIMEOUTS = `SELECT set_config(name, '0', false) FROM pg_settings

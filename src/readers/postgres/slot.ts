@@ -1,5 +1,5 @@
 import type { RepcastError } from "../../model/errors.js";
-import { gap } from "./errors.js";
+import { gap } from "../gap.js";
 import { parseLsn } from "./lsn.js";
 import type { Session } from "./session.js";
 

@@ -1,12 +1,12 @@
 import { withDeadline } from "../../contracts/deadline.js";
-import type { LogStream } from "../../contracts/reader.js";
+import type { LogStream, Patience } from "../../contracts/reader.js";
 import { formatDuration } from "../../contracts/units.js";
 import { RepcastError } from "../../model/errors.js";
 import type { Assembler, Keepalive } from "./assembler.js";
 import { explained } from "./errors.js";
 import { parseLsn } from "./lsn.js";
 import { decode, type LogMessage } from "./pgoutput.js";
-import type { Patience, Session } from "./session.js";
+import type { Session } from "./session.js";
 import { isDecoding } from "./slot.js";
 import { type Subscription, Transport } from "./transport.js";
 

@@ -5,6 +5,7 @@ import type { ConnectionSettings } from "../../contracts/connection.js";
 import { suggest } from "../../contracts/spelling.js";
 import { readPem } from "../../contracts/tls.js";
 import { RepcastError } from "../../model/errors.js";
+import { parseSourceUrl } from "../url.js";
 
 /** The URL's parameters, with the variables that stand in for them, as in libpq. */
 const PARAMETERS = {
@@ -50,22 +51,9 @@ export interface Endpoint {
 
 const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
 
-function parametersOf(text: string): Parameters {
-  if (/^[^/]*\/\/([^/]*@)?[^/@?]*,[^/@]*(\/|$)/.test(text))
-    throw mistake("the URL names several hosts", "Name the primary alone.");
-  try {
-    // URL refuses a user without a host, which is how a Unix socket is asked for.
-    const url = new URL(text.replace(/^([^/]*\/\/[^/]*@)\//, "$1%00/"));
-    // A bare / ? or # in a password would turn the rest of it into a name that errors show.
-    if (url.hash || !/^[^/]*\/\/[^/?]*(\/[^@?]*)?(\?\w+=.*|\?)?$/s.test(text)) throw new URIError();
-    const [user, password, host, dbname] = [url.username, url.password, url.hostname, url.pathname.slice(1)].map(
-      (part) => decodeURIComponent(part.replace(/^(?:%00|\[(.*)\])$/, "$1")),
-    );
-    return { user, password, host, dbname, port: url.port, ...Object.fromEntries(url.searchParams) };
-  } catch {
-    const remedy = "Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any / ? # or % in a part.";
-    throw mistake("the URL is malformed", remedy);
-  }
+function parametersOf(url: string): Parameters {
+  const { database: dbname, parameters, ...parts } = parseSourceUrl(url, "postgres");
+  return { ...parts, dbname, ...parameters };
 }
 
 function tlsChoices(given: Parameters, folder: string): Endpoint["tlsChoices"] {

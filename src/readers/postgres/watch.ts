@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ChangeSink, ReaderContext } from "../../contracts/reader.js";
+import { gap } from "../gap.js";
 import type { Arrangement } from "./arrangement.js";
-import { gap } from "./errors.js";
 import type { Publication } from "./publications.js";
 
 const WATCH_EVERY_MS = 5000;

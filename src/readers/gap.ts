@@ -1,0 +1,9 @@
+import { RepcastError } from "../model/errors.js";
+
+/** The source can no longer give every change after the queue's position. */
+export function gap(problem: string): RepcastError {
+  const remedy =
+    "Changes may be missing, so Repcast will not go on by itself. Once the queue is delivered, run repcast teardown " +
+    "for this connection to start again from now, and reload your consumers.";
+  return new RepcastError("integrity", problem, remedy);
+}

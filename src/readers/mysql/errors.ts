@@ -1,0 +1,53 @@
+import { isCertificateError } from "../../contracts/tls.js";
+import { messageOf, RepcastError } from "../../model/errors.js";
+import { gap } from "../gap.js";
+
+const LOGIN = "Correct the user and the password in the connection's URL, and check the account's host and REQUIRE.";
+
+/** Remedies for the refusals that last, by the server's error number. Any other failure is worth another try. */
+const REMEDIES: Readonly<Record<number, string>> = {
+  1045: LOGIN,
+  1049: "Correct the database's name at the end of the connection's URL.",
+  1130: LOGIN,
+  1142: "Grant it to the connection's user.",
+  1227: "Grant it to the connection's user; repcast check prints the statement.",
+  1698: LOGIN,
+  1820: "Set a new one with ALTER USER.",
+  1862: "Set a new one with ALTER USER.",
+  3118: "Unlock it with ALTER USER ... ACCOUNT UNLOCK.",
+  3159: "Add ssl-mode=REQUIRED to the connection's URL.",
+  4151: "Unlock it with ALTER USER ... ACCOUNT UNLOCK.",
+};
+
+const DATABASE_DENIED = 1044;
+const CANNOT_READ_LOG = 1236;
+
+export const errorNumber = (error: unknown): number => (error as { errno?: number } | undefined)?.errno ?? 0;
+
+export const lacksTls = (error: unknown): boolean => /does not support secure/.test(messageOf(error));
+
+export function explained(error: unknown): RepcastError {
+  if (error instanceof RepcastError) return error;
+  const problem = messageOf(error).replace(/\.$/, "");
+  const number = errorNumber(error);
+  if (/same server_(uuid|id)/.test(problem)) {
+    return new RepcastError("transient", "another client took the stream over", "Give each its own serverId.");
+  }
+  if (
+    number === CANNOT_READ_LOG &&
+    /purged|could not find|not in the|more GTIDs|anonymous|impossible|position >|too old/i.test(problem)
+  ) {
+    return gap(`the server cannot go on from the queue's position: ${problem}`);
+  }
+  const [, account, database] = (number === DATABASE_DENIED && /user (.*) to database '(.*)'/.exec(problem)) || [];
+  const remedy = account
+    ? `Run: GRANT SELECT ON \`${database?.replaceAll("`", "``")}\`.* TO ${account};`
+    : REMEDIES[number];
+  if (remedy) return new RepcastError("setup", problem, remedy);
+  if (lacksTls(error)) return new RepcastError("setup", problem, "Give the server a certificate, or relax ssl-mode.");
+  if (isCertificateError(error)) {
+    const trust = "Add ssl-ca=FILE with your CA's certificate to the URL, and use a host name that it certifies.";
+    return new RepcastError("setup", `the server's certificate is not trusted: ${problem}`, trust);
+  }
+  return new RepcastError("transient", problem);
+}
