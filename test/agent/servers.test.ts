@@ -70,7 +70,7 @@ describe("npm run servers", () => {
   test("a mistake gets its remedy and exit code 2", async () => {
     await expect(servers(["up", "oracle"])).rejects.toMatchObject({
       code: 2,
-      stderr: expect.stringContaining("postgres, kafka"),
+      stderr: expect.stringContaining("postgres, mysql"),
     });
     await expect(servers(["up", "postgres"], { POSTGRES_VERSION: "9" })).rejects.toMatchObject({
       code: 2,

@@ -1,17 +1,20 @@
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import type { Engine, Session } from "./engine.js";
+import { MysqlEngine } from "./mysql.js";
+import { PostgresEngine } from "./postgres.js";
 
 export const uniqueName = (prefix: string): string => `${prefix}_${randomBytes(4).toString("hex")}`;
 
-/** A PostgreSQL database with a name of its own, for a test, the demo or a benchmark. */
+/** A PostgreSQL, MySQL or MariaDB database with a name of its own, for a test, the demo or a benchmark. */
 export class ScratchDatabase {
   readonly name = uniqueName("scratch");
   readonly url: string;
-  private readonly clients = new Map<string, Promise<pg.Client>>();
+  private readonly engine: Engine;
+  private readonly sessions = new Map<string, Promise<Session>>();
 
   private constructor(private readonly serverUrl: string) {
     this.url = Object.assign(new URL(serverUrl), { pathname: `/${this.name}` }).href;
+    this.engine = serverUrl.startsWith("mysql:") ? new MysqlEngine() : new PostgresEngine();
   }
 
   static async create(serverUrl: string, options = ""): Promise<ScratchDatabase> {
@@ -31,29 +34,27 @@ export class ScratchDatabase {
   }
 
   async disconnect(): Promise<void> {
-    const clients = [...this.clients.values()];
-    this.clients.clear();
-    await Promise.allSettled(clients.map(async (client) => (await client).end()));
+    const sessions = [...this.sessions.values()];
+    this.sessions.clear();
+    await Promise.allSettled(sessions.map(async (session) => (await session).end()));
   }
 
   async drop(): Promise<void> {
     await this.disconnect();
-    const slots = `FROM pg_replication_slots WHERE database = '${this.name}'`;
-    while ((await this.administer(`SELECT pg_terminate_backend(active_pid) ${slots} AND active`)).length > 0)
-      await sleep(20);
-    await this.administer(`SELECT pg_drop_replication_slot(slot_name) ${slots}`);
-    await this.administer(`DROP DATABASE ${this.name} WITH (FORCE)`);
-    await this.disconnect();
+    await this.engine.drop(this.name, (sql) => this.administer(sql)).finally(() => this.disconnect());
   }
 
-  private async run<Row>(session: string, url: string, sql: string): Promise<Row[]> {
-    let connecting = this.clients.get(session);
-    if (!connecting) {
-      const client = new pg.Client(url).on("error", () => this.clients.delete(session));
-      connecting = client.connect().then(() => client);
-      this.clients.set(session, connecting);
-    }
-    const results: pg.QueryResult | pg.QueryResult[] = await (await connecting).query(sql);
-    return [results].flat().at(-1)?.rows ?? [];
+  private async run<Row>(name: string, url: string, sql: string): Promise<Row[]> {
+    return (await (await (this.sessions.get(name) ?? this.open(name, url))).query(sql)) as Row[];
+  }
+
+  private open(name: string, url: string): Promise<Session> {
+    const forget = (): void => {
+      if (this.sessions.get(name) === session) this.sessions.delete(name);
+    };
+    const session = this.engine.connect(url, forget);
+    session.catch(forget);
+    this.sessions.set(name, session);
+    return session;
   }
 }

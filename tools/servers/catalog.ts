@@ -1,6 +1,8 @@
 import { classified, combined } from "../../src/model/errors.js";
 import { startArtemis } from "./artemis.js";
 import { startKafka } from "./kafka.js";
+import { startMariadb } from "./mariadb.js";
+import { startSharedMysql } from "./mysql.js";
 import { startPostgres } from "./postgres.js";
 import { progress } from "./process.js";
 import { startRabbitmq } from "./rabbitmq.js";
@@ -14,10 +16,12 @@ interface Kind {
   start(): Promise<Server>;
 }
 
-export type ServerName = "postgres" | "kafka" | "rabbitmq" | "artemis";
+export type ServerName = "postgres" | "mysql" | "mariadb" | "kafka" | "rabbitmq" | "artemis";
 
 export const CATALOG: Readonly<Record<ServerName, Kind>> = {
   postgres: { variable: "POSTGRES_URL", versionVariable: "POSTGRES_VERSION", start: startPostgres },
+  mysql: { variable: "MYSQL_URL", versionVariable: "MYSQL_VERSION", start: startSharedMysql },
+  mariadb: { variable: "MARIADB_URL", start: startMariadb },
   kafka: { variable: "KAFKA_URL", start: startKafka },
   rabbitmq: { variable: "AMQP_URL", start: startRabbitmq },
   artemis: { variable: "JMS_URL", start: startArtemis },
