@@ -53,3 +53,6 @@ export class Fields {
     return this.bytes(this.remaining);
   }
 }
+
+/** Reads one value that is not NULL, and gives its text form. */
+export type ValueReader = (fields: Fields) => string;

@@ -1,0 +1,139 @@
+import type { SourceTable } from "../../contracts/reader.js";
+import { RepcastError } from "../../model/errors.js";
+import { type ColumnType, qualifiedName, type TableName } from "../../model/table.js";
+import { textDecoder, UNKNOWN_CHARSET_REMEDY } from "./rows/charsets.js";
+import { NEW_TEMPORAL_REMEDY } from "./rows/column-specs.js";
+import { columnType, isKnownType, JSON_IN_TEXT } from "./rows/column-types.js";
+import type { Flavour } from "./rows/optional-metadata.js";
+import type { Sql } from "./session.js";
+
+interface TableRow extends TableName {
+  readonly kind: string;
+}
+
+export interface CatalogColumn extends TableName {
+  readonly column: string;
+  readonly dataType: string;
+  /** With its length and attributes. */
+  readonly definition: string;
+  readonly charset: string | null;
+  /** `PRI` also marks the unique key that stands in for a missing primary key, as the table map does. */
+  readonly keyRole: string;
+}
+
+const GEOMETRY = /^((multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
+const NOT_TABLES: Readonly<Record<string, string>> = { VIEW: "a view", SEQUENCE: "a sequence" };
+
+export const backquoted = (name: string): string => `\`${name.replaceAll("`", "``")}\``;
+const identity = ({ schema, name }: TableName): string => `${schema}\0${name}`;
+
+/** Rows of a view of information_schema, for one table or all of the users'. */
+async function describing<Row extends TableName>(
+  sql: Sql,
+  query: { readonly select: string; readonly from: string; readonly schema?: string; readonly order?: string },
+  only?: TableName,
+): Promise<Row[]> {
+  const { select, from, schema = "TABLE_SCHEMA", order = "1, 2" } = query;
+  const scope = only
+    ? `${schema} = ? AND TABLE_NAME = ?`
+    : `${schema} NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`;
+  return sql.rows<Row>(
+    `SELECT ${schema} AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}
+     WHERE ${scope} ORDER BY ${order}`,
+    only ? [only.schema, only.name] : [],
+  );
+}
+
+export function readColumns(sql: Sql, only?: TableName): Promise<CatalogColumn[]> {
+  const select = `COLUMN_NAME AS \`column\`, DATA_TYPE AS dataType, COLUMN_TYPE AS definition,
+    CHARACTER_SET_NAME AS charset, COLUMN_KEY AS keyRole`;
+  return describing(sql, { select, from: "COLUMNS", order: "ORDINAL_POSITION" }, only);
+}
+
+/** MariaDB's JSON is LONGTEXT with a `json_valid` check. This gives its columns the type `json`. */
+async function withJson(sql: Sql, columns: CatalogColumn[], only?: TableName): Promise<CatalogColumn[]> {
+  if (!columns.some(({ dataType }) => dataType === JSON_IN_TEXT.name)) return columns;
+  const query = { select: "CHECK_CLAUSE AS clause", from: "CHECK_CONSTRAINTS", schema: "CONSTRAINT_SCHEMA" };
+  const rows = await describing<TableName & { clause: string }>(sql, query, only);
+  const checks = new Set(rows.map((row) => `${identity(row)}\0${row.clause}`));
+  return columns.map((row) => {
+    const isChecked = checks.has(`${identity(row)}\0json_valid(${backquoted(row.column)})`);
+    return isChecked && row.dataType === JSON_IN_TEXT.name ? { ...row, dataType: "json" } : row;
+  });
+}
+
+function typeOf({ dataType, definition }: CatalogColumn, flavour: Flavour): ColumnType {
+  if (dataType === "json" && flavour === "mariadb") return JSON_IN_TEXT;
+  return columnType(GEOMETRY.test(dataType) ? "geometry" : dataType, definition.includes("unsigned"));
+}
+
+function columnObstacle(row: CatalogColumn): RepcastError | undefined {
+  const { dataType, charset } = row;
+  const obstacle = (problem: string, remedy: string): RepcastError =>
+    new RepcastError("setup", `the column ${row.column} of ${qualifiedName(row)} ${problem}`, remedy);
+  if (!isKnownType(dataType) && !GEOMETRY.test(dataType)) {
+    return obstacle(`has the type ${dataType}, which is not supported`, "Exclude the table.");
+  }
+  if (charset && !textDecoder(charset)) {
+    return obstacle(`has the character set ${charset}, which is not supported`, UNKNOWN_CHARSET_REMEDY);
+  }
+  if (row.definition.endsWith("/* mariadb-5.3 */")) {
+    return obstacle("has an old format, whose length the log does not give", NEW_TEMPORAL_REMEDY);
+  }
+  return undefined;
+}
+
+function obstacleOf(table: TableRow, columns: readonly CatalogColumn[]): RepcastError | undefined {
+  const name = qualifiedName(table);
+  const kind = NOT_TABLES[table.kind];
+  if (kind) return new RepcastError("configuration", `${name} is ${kind}, not a table`, "Subscribe to tables.");
+  if (table.kind === "SYSTEM VERSIONED") {
+    const problem = `${name} is system-versioned, so its log shows history as inserts and deletes as updates`;
+    return new RepcastError("setup", problem, "Exclude it.");
+  }
+  return columns.map(columnObstacle).find((obstacle) => obstacle);
+}
+
+/** The tables outside the system schemas, or `only` that one, in the shapes that their table maps would give. */
+export async function readTables(sql: Sql, flavour: Flavour, only?: TableName): Promise<SourceTable[]> {
+  const tables = await describing<TableRow>(sql, { select: "TABLE_TYPE AS kind", from: "TABLES" }, only);
+  const listed = await readColumns(sql, only);
+  const columnsOf = new Map<string, CatalogColumn[]>(tables.map((table) => [identity(table), []]));
+  for (const column of flavour === "mariadb" ? await withJson(sql, listed, only) : listed) {
+    columnsOf.get(identity(column))?.push(column);
+  }
+  return tables.map((table) => {
+    const columns = columnsOf.get(identity(table)) ?? [];
+    return {
+      database: table.schema,
+      schema: table.schema,
+      name: table.name,
+      columns: columns.map((row) => ({ name: row.column, type: typeOf(row, flavour) })),
+      key: columns.flatMap(({ keyRole }, index) => (keyRole === "PRI" ? [index] : [])),
+      matchesWildcards: !NOT_TABLES[table.kind],
+      obstacle: obstacleOf(table, columns),
+      loggedOldColumns: columns.map(({ column }) => column),
+      oldValuesRemedy: "Set binlog_row_image = FULL.",
+    };
+  });
+}
+
+/** For MariaDB: each column's type by its name. Empty if the table is gone. */
+export async function readDeclaredTypes(sql: Sql, table: TableName): Promise<ReadonlyMap<string, string>> {
+  const columns = await withJson(sql, await readColumns(sql, table), table);
+  return new Map(columns.map(({ column, dataType }) => [column, dataType]));
+}
+
+/** From each collation's id to its character set's name. */
+export async function readCharsets(sql: Sql, flavour: Flavour): Promise<ReadonlyMap<number, string>> {
+  // From MariaDB 10.10, a collation may serve several character sets, and only the second view has its ids.
+  const views = ["COLLATIONS", ...(flavour === "mariadb" ? ["COLLATION_CHARACTER_SET_APPLICABILITY"] : [])];
+  const charsets = new Map<number, string>();
+  for (const view of views) {
+    type CollationRow = { readonly ID?: number | string | null; readonly CHARACTER_SET_NAME: string };
+    for (const row of await sql.rows<CollationRow>(`SELECT * FROM information_schema.${view}`)) {
+      if (row.ID) charsets.set(Number(row.ID), row.CHARACTER_SET_NAME);
+    }
+  }
+  return charsets;
+}

@@ -1,0 +1,86 @@
+import type { SourceTable } from "../../contracts/reader.js";
+import type { Row } from "../../model/change.js";
+import type { Column } from "../../model/table.js";
+import { backquoted, type CatalogColumn, readColumns } from "./catalog.js";
+import { textDecoder } from "./rows/charsets.js";
+import { Fields } from "./rows/fields.js";
+import { doubleText, floatText, vectorText } from "./rows/floats.js";
+import { bitReader } from "./rows/numbers.js";
+import type { Sql } from "./session.js";
+
+/** How to select a column, and how to turn the answer into the text that the log would give. */
+interface Selection {
+  readonly expression: string;
+  read(answer: Buffer): string;
+}
+
+const withoutZeroFill = (text: string): string => text.replace(/^0+(?=\d)/, "");
+const withShortFraction = (text: string): string => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
+const timestampText = (text: string): string => withShortFraction(text).replace(" ", "T");
+
+function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined): Selection {
+  const column = backquoted(name);
+  const asText = (convert: (text: string) => string, expression = column): Selection => ({
+    expression,
+    read: (answer) => convert(answer.toString()),
+  });
+  const decode = declared?.charset && textDecoder(declared.charset);
+  // The log's own decoder gets the stored bytes, so that the two cannot differ.
+  if (decode) return { expression: `CAST(${column} AS BINARY)`, read: (answer) => decode(answer, 0, answer.length) };
+  switch (type.name) {
+    // The product is a plain double, which prints all its digits whatever the column's display width.
+    case "float":
+      return asText((text) => floatText(Math.fround(Number(text))), `${column} * 1e0`);
+    case "double":
+      return asText((text) => doubleText(Number(text)), `${column} * 1e0`);
+    case "year":
+      return asText((text) => text);
+    case "vector":
+      return { expression: column, read: (answer) => vectorText(answer, 0, answer.length) };
+    case "bit": {
+      const read = bitReader(Number(declared?.definition.match(/\d+/)?.[0]));
+      return { expression: column, read: (answer) => read(new Fields(answer)) };
+    }
+  }
+  switch (type.kind) {
+    case "integer":
+    case "bigint":
+    case "decimal":
+      return asText(withoutZeroFill);
+    case "time":
+      return asText(withShortFraction);
+    case "timestamp":
+      return asText(timestampText);
+    case "timestamptz":
+      return asText((text) => `${timestampText(text)}Z`);
+    case "binary":
+      return { expression: column, read: (answer) => answer.toString("hex") };
+    default:
+      return asText((text) => text);
+  }
+}
+
+export interface SelectList {
+  readonly text: string;
+  rowOf(answers: readonly (Buffer | null)[]): Row;
+}
+
+/** Selects every column of `table`, invisible ones too, on a session in UTC with an empty sql_mode. */
+export async function selectList(sql: Sql, table: SourceTable): Promise<SelectList> {
+  const declared = new Map((await readColumns(sql, table)).map((row) => [row.column, row]));
+  const selections = table.columns.map((column) => selectionOf(column, declared.get(column.name)));
+  return {
+    text: selections.map(({ expression }) => expression).join(", "),
+    rowOf: (answers) =>
+      selections.map(({ read }, index) => {
+        const answer = answers[index];
+        return answer ? read(answer) : null;
+      }),
+  };
+}
+
+export async function sampleRows(sql: Sql, table: SourceTable, limit: number): Promise<Row[]> {
+  const { text, rowOf } = await selectList(sql, table);
+  const name = `${backquoted(table.schema)}.${backquoted(table.name)}`;
+  return (await sql.rawRows(`SELECT ${text} FROM ${name} LIMIT ${limit}`)).map(rowOf);
+}
