@@ -1,4 +1,4 @@
-# The four servers and the agent, for trying Repcast out. The passwords are public, so ports stay on loopback.
+# The servers and the agent, for trying Repcast out. The passwords are public, so ports stay on loopback.
 name: repcast
 
 x-health: &health
@@ -27,6 +27,49 @@ services:
       <<: *health
       # Over TCP, which stays closed until shop.sql has run.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=postgres]
+
+  mysql:
+    image: mysql:8.4
+    command:
+      - --binlog-format=ROW
+      - --binlog-row-image=FULL
+      - --binlog-row-metadata=FULL
+      - --gtid-mode=ON
+      - --enforce-gtid-consistency=ON
+      - --max-allowed-packet=1G
+      - --max-connections=300
+    environment:
+      MYSQL_ROOT_PASSWORD: repcast
+      MYSQL_DATABASE: shop
+    ports: ["127.0.0.1:3306:3306"]
+    volumes:
+      - mysql-data:/var/lib/mysql
+      - ./examples/compose/shop-mysql.sql:/docker-entrypoint-initdb.d/shop.sql:ro
+    healthcheck:
+      <<: *health
+      # Over TCP, as above. After one login, caching_sha2_password also accepts root without TLS.
+      test: [CMD, mysql, --host=127.0.0.1, --user=root, --password=repcast, --execute=SELECT 1]
+
+  mariadb:
+    image: mariadb:10.11
+    command:
+      - --log-bin=binlog
+      - --server-id=1
+      - --binlog-format=ROW
+      - --binlog-row-image=FULL
+      - --binlog-row-metadata=FULL
+      - --max-allowed-packet=1G
+      - --max-connections=300
+    environment:
+      MARIADB_ROOT_PASSWORD: repcast
+      MARIADB_DATABASE: shop
+    ports: ["127.0.0.1:3307:3306"]
+    volumes:
+      - mariadb-data:/var/lib/mysql
+      - ./examples/compose/shop-mysql.sql:/docker-entrypoint-initdb.d/shop.sql:ro
+    healthcheck:
+      <<: *health
+      test: [CMD, mariadb, --host=127.0.0.1, --user=root, --password=repcast, --execute=SELECT 1]
 
   kafka:
     image: apache/kafka:4.1.1
@@ -96,4 +139,6 @@ services:
 
 volumes:
   postgres-data:
+  mysql-data:
+  mariadb-data:
   repcast-data:

@@ -9,7 +9,13 @@ import { classified, RepcastError } from "../src/model/errors.js";
 import type { Status } from "../src/operations/status.js";
 import { ScratchDatabase } from "./scratch/database.js";
 import { REPCAST, ScratchProject } from "./scratch/project.js";
+import { CATALOG } from "./servers/catalog.js";
 import { ensureServers, type ServerName } from "./servers/index.js";
+
+interface Source {
+  readonly server: ServerName;
+  readonly table: string;
+}
 
 interface Destination {
   readonly servers: readonly ServerName[];
@@ -24,8 +30,13 @@ const DESTINATIONS: Readonly<Record<string, Destination>> = {
   jms: { servers: ["artemis"], url: `\${JMS_URL}`, address: ", queue: demo.orders" },
 };
 
-const TABLE = `CREATE TABLE orders (id int PRIMARY KEY, item text, price numeric(8, 2), card text);
-ALTER TABLE orders REPLICA IDENTITY FULL;`;
+const TABLE = "CREATE TABLE orders (id int PRIMARY KEY, item text, price numeric(8, 2), card text);";
+
+const SOURCES: Readonly<Record<string, Source>> = {
+  postgres: { server: "postgres", table: `${TABLE}\nALTER TABLE orders REPLICA IDENTITY FULL;` },
+  mysql: { server: "mysql", table: TABLE },
+  mariadb: { server: "mariadb", table: TABLE },
+};
 
 /** Each with the number of messages that it gives. */
 const STEPS: readonly (readonly [sql: string, messages: number])[] = [
@@ -56,10 +67,10 @@ async function show({ folder, env }: ScratchProject, ...args: string[]): Promise
   await once(spawn(process.execPath, [REPCAST, ...args], { cwd: folder, env, stdio: "inherit" }), "close");
 }
 
-async function play(database: ScratchDatabase, project: ScratchProject): Promise<void> {
+async function play({ table }: Source, database: ScratchDatabase, project: ScratchProject): Promise<void> {
   say("repcast.yaml", readFileSync(join(project.folder, "repcast.yaml"), "utf8").trimEnd());
-  say("In the database", TABLE);
-  await database.query(TABLE);
+  say("In the database", table);
+  await database.query(table);
   say("$ repcast run &");
   const agent = project.start("run");
   const until = async (isThere: (status: Status) => boolean): Promise<void> => {
@@ -84,30 +95,35 @@ async function play(database: ScratchDatabase, project: ScratchProject): Promise
   await agent.stop();
 }
 
-async function demo(destination: Destination): Promise<void> {
+async function demo(source: Source, destination: Destination): Promise<void> {
   const cleanups: (() => Promise<void>)[] = [];
   const cleanUp = async (): Promise<void> => {
     for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
   };
   process.once("SIGINT", () => cleanUp().finally(() => process.exit(130)));
   try {
-    const servers = await ensureServers(["postgres", ...destination.servers]);
+    const servers = await ensureServers([source.server, ...destination.servers]);
     cleanups.push(servers.stop);
-    const database = await ScratchDatabase.create(servers.env.POSTGRES_URL ?? "");
+    const database = await ScratchDatabase.create(servers.env[CATALOG[source.server].variable] ?? "");
     cleanups.push(() => database.drop());
     const project = new ScratchProject();
     cleanups.push(() => project.remove());
     Object.assign(project.env, servers.env, { SHOP_URL: database.url });
     project.write("repcast.yaml", configFor(destination));
-    await play(database, project);
+    await play(source, database, project);
   } finally {
     await cleanUp();
   }
   say("Everything is cleaned up. The README goes on with your own database.");
 }
 
+const from = new Option("--from <source>", "the database").choices(Object.keys(SOURCES)).default("postgres");
 const to = new Option("--to <destination>", "where the messages go").choices(Object.keys(DESTINATIONS)).default("file");
-const chosen = new Command("npm run demo --").addOption(to).parse().opts<{ to: string }>().to;
-await demo(DESTINATIONS[chosen] as Destination).catch((error: unknown) => {
+const chosen = new Command("npm run demo --")
+  .addOption(from)
+  .addOption(to)
+  .parse()
+  .opts<{ from: string; to: string }>();
+await demo(SOURCES[chosen.from] as Source, DESTINATIONS[chosen.to] as Destination).catch((error: unknown) => {
   process.exitCode = complain(classified(error));
 });

@@ -5,9 +5,11 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { createConnection } from "mysql2/promise";
 import pg from "pg";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { startPostgres } from "../../tools/servers/index.js";
+import { ScratchDatabase } from "../../tools/scratch/database.js";
+import { startMariadb, startMysql, startPostgres } from "../../tools/servers/index.js";
 
 async function show(url: string, setting: string): Promise<string> {
   const client = new pg.Client(url);
@@ -76,6 +78,10 @@ describe("npm run servers", () => {
       code: 2,
       stderr: expect.stringContaining("14 or later"),
     });
+    await expect(servers(["up", "mysql"], { MYSQL_URL: undefined, MYSQL_VERSION: "5.7" })).rejects.toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("8.0, 8.4, 9"),
+    });
   });
 });
 
@@ -102,5 +108,54 @@ describe("a private server", () => {
     owner.kill("SIGKILL");
     await expect.poll(() => existsSync(data), { timeout: 20_000 }).toBe(false);
     await expect(show(url, "wal_level")).rejects.toThrow("ECONNREFUSED");
+  });
+});
+
+describe.each([
+  { name: "MySQL", start: startMysql, variable: "MYSQL_URL" },
+  { name: "MariaDB", start: startMariadb, variable: "MARIADB_URL" },
+])("$name", ({ start, variable }) => {
+  test("a private server has its settings and TLS, and keeps its data over a halt", async () => {
+    const server = await start({ secure: true, settings: { binlog_row_metadata: "MINIMAL" } });
+    onTestFinished(server.stop);
+    const ssl = { ca: await readFile(server.certificates.ca, "utf8") };
+    const query = async (sql: string): Promise<unknown> => {
+      const connection = await createConnection({ uri: server.url, ssl });
+      return (await connection.query(sql).finally(() => connection.end()))[0];
+    };
+    await query("CREATE TABLE t AS SELECT 7 AS id");
+    await server.halt();
+    await expect(query("SELECT 1")).rejects.toThrow("ECONNREFUSED");
+    await server.start();
+    expect(await query("SELECT id, @@binlog_row_metadata AS metadata FROM t")).toEqual([
+      { id: 7, metadata: "MINIMAL" },
+    ]);
+  });
+
+  test("a scratch database gives the last statement's rows, with every digit", async () => {
+    const database = await ScratchDatabase.create(process.env[variable] as string);
+    onTestFinished(() => database.drop());
+    expect(
+      await database.query("SELECT 1; SELECT 18446744073709551615 AS n, DATE '2031-02-03' AS d, '🍵' AS t"),
+    ).toEqual([{ n: "18446744073709551615", d: "2031-02-03", t: "🍵" }]);
+    expect(await database.query("SELECT 1; DO 1")).toEqual([]);
+  });
+
+  test("a scratch database drops despite unfinished transactions, and spares another's", async () => {
+    const create = (): Promise<ScratchDatabase> => ScratchDatabase.create(process.env[variable] as string);
+    const [database, other] = [await create(), await create()];
+    onTestFinished(() => other.drop());
+    for (const one of [database, other]) {
+      const xid = `'${one.name}', 'a;b'`;
+      await one.query("CREATE TABLE t (id int PRIMARY KEY)");
+      await one.query(`XA START ${xid}; INSERT INTO t VALUES (1); XA END ${xid}; XA PREPARE ${xid}`, "prepared");
+    }
+    await database.query(`XA START '${database.name}'; INSERT INTO t VALUES (2)`, "open");
+    database.query("INSERT INTO t VALUES (1)", "blocked").catch(() => undefined);
+    await database.query("DO SLEEP(0.2)");
+
+    await database.drop();
+    expect(await other.query(`SHOW DATABASES LIKE '${database.name}'`)).toEqual([]);
+    expect(await other.query(`XA COMMIT '${other.name}', 'a;b'; SELECT id FROM t`, "prepared")).toEqual([{ id: 1 }]);
   });
 });

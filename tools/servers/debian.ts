@@ -3,29 +3,34 @@ import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { messageOf, RepcastError } from "../../src/model/errors.js";
 import { cached } from "./cache.js";
-import { run } from "./process.js";
+import { findOnPath, run } from "./process.js";
 
 export interface Unpacked {
   /** Stands for `/` in the packages' paths. */
   readonly root: string;
-  /** Lets the programs find the libraries that were unpacked with them. */
+  /** The folders of the libraries that were unpacked. */
+  readonly libraries: readonly string[];
+  /** Lets the programs find those libraries. */
   readonly env: NodeJS.ProcessEnv;
 }
 
 /** Unpacks Debian's packages into the cache, with whatever they need and the machine lacks. Needs no root. */
 export async function unpackDebian(packages: readonly string[], remedy: string): Promise<Unpacked> {
   const names = packages.join(" and ");
+  const hasApt = (await findOnPath("apt-get")) !== undefined;
   const root = await cached({
     name: `debian-${packages.join("-")}`,
     description: `${names} from Debian`,
     installer: "apt",
     install: (folder: string): Promise<void> =>
       unpack(packages, folder).catch((error: unknown) => {
-        throw new RepcastError("setup", `${names} could not be fetched from Debian: ${messageOf(error)}`, remedy);
+        const cause = hasApt ? messageOf(error).replace(/\.$/, "") : "this machine has no apt-get";
+        throw new RepcastError("setup", `${names} could not be fetched from Debian: ${cause}`, remedy);
       }),
   });
-  const folders = [...(await libraryFolders(root)), process.env.LD_LIBRARY_PATH];
-  return { root, env: { LD_LIBRARY_PATH: folders.filter(Boolean).join(delimiter) } };
+  const libraries = await libraryFolders(root);
+  const path = [...libraries, process.env.LD_LIBRARY_PATH].filter(Boolean).join(delimiter);
+  return { root, libraries, env: { LD_LIBRARY_PATH: path } };
 }
 
 async function unpack(packages: readonly string[], root: string): Promise<void> {
