@@ -7,6 +7,7 @@ interface Scheme {
 }
 
 const postgres: Scheme = { reader: () => import("../readers/postgres/index.js") };
+const mysql: Scheme = { reader: () => import("../readers/mysql/index.js") };
 const amqp: Scheme = { connector: () => import("../../connectors/amqp/index.js") };
 const jms: Scheme = { connector: () => import("../../connectors/jms/index.js") };
 
@@ -14,6 +15,8 @@ const jms: Scheme = { connector: () => import("../../connectors/jms/index.js") }
 export const SCHEMES: ReadonlyMap<string, Scheme> = new Map([
   ["postgres", postgres],
   ["postgresql", postgres],
+  ["mysql", mysql],
+  ["mariadb", mysql],
   ["kafka", { connector: () => import("../../connectors/kafka/index.js") }],
   ["amqp", amqp],
   ["amqps", amqp],

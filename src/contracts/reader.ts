@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { Change, Operation, Row, Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
-import type { TableShape } from "../model/table.js";
+import type { TableName, TableShape } from "../model/table.js";
 import type { ConnectionSettings } from "./connection.js";
 import type { Log } from "./log.js";
 
@@ -39,13 +39,25 @@ export interface Bookmark {
 
 export const NEW_BOOKMARK: Bookmark = { position: null, memo: null };
 
-/** Takes committed transactions in commit order. A position is where reading would go on. */
-export interface ChangeSink {
+/** Takes transactions in the order of the log. A position is where reading would go on. */
+export interface TransactionSink {
   begin(transaction: Transaction): void;
   change(change: Change): void;
+  /** A place in the open transaction. Its start is 0. */
+  mark(): number;
+  rollBackTo(mark: number): void;
   commit(position: string): void;
+  /** Ends the open transaction, and keeps its changes under `name`, across restarts, for `settle`. */
+  prepare(name: string, position: string): void;
+  /** Ends the open transaction, which decides a prepared one and lends it its id. False if that is unknown. */
+  settle(name: string, outcome: "commit" | "rollback", position: string): boolean;
   /** The log has moved on between transactions. `isAwaited` means that someone waits for the acknowledgement. */
   advance(position: string, isAwaited: boolean): void;
+}
+
+export interface ChangeSink extends TransactionSink {
+  /** The operations that some subscription takes from a table. The rest need not be decoded. */
+  wants(table: TableName): ReadonlySet<Operation>;
   /** How much log the source is keeping for this reader. */
   retaining(bytes: number): void;
 }

@@ -42,3 +42,9 @@ export function parseArrayText(text: string, delimiter = ","): ArrayElement[] {
 
   return readList();
 }
+
+/** Microseconds since 1970 as a timestamp with zone. A number holds them exactly until the year 2255. */
+export function timeTextOf(micros: number): string {
+  const seconds = new Date(Math.floor(micros / 1e6) * 1000).toISOString().slice(0, 19);
+  return `${seconds}${`.${String(micros % 1e6).padStart(6, "0")}`.replace(/\.?0+$/, "")}Z`;
+}

@@ -4,6 +4,7 @@ import { suggest } from "../contracts/spelling.js";
 import { ABSENT, type Change, type Operation, type Row, type Transaction } from "../model/change.js";
 import { combined, RepcastError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
+import { timeTextOf } from "../model/text-forms.js";
 import type { Outgoing } from "../render/composer.js";
 import { createComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
 import { type BoundTable, planCapture } from "../server/plan.js";
@@ -65,7 +66,7 @@ export async function preview(subscription: Subscription, options: PreviewOption
     return plan.errors;
   });
   if (errors.length > 0) throw combined(errors);
-  const commitTime = new Date().toISOString().replace(/\.?0*Z$/, "Z");
+  const commitTime = timeTextOf(Date.now() * 1000);
   const transaction: Transaction = { id: "preview", xid: "0", position: "0", commitTime };
   const composer = createComposer(recipe, { sequence: 0, parts: 0 }, NO_SIZE_LIMIT);
   const outgoing: Outgoing[] = [];

@@ -8,7 +8,6 @@ export type StoredChange = readonly [op: number, shape: number, ordinal: number,
 /** A run of one transaction's changes. A chunk's payload is a JSON array of them. */
 export type Segment = readonly [
   transaction: readonly [id: string, xid: string, position: string, commitTime: string],
-  endsTransaction: 0 | 1,
   changes: readonly StoredChange[],
 ];
 
@@ -17,13 +16,16 @@ export interface Chunk {
   readonly payload: Buffer;
 }
 
-export function segmentOf(
-  transaction: Transaction,
-  changes: readonly StoredChange[],
-  end: "ends" | "goes on",
-): Segment {
-  const { id, xid, position, commitTime } = transaction;
-  return [[id, xid, position, commitTime], end === "ends" ? 1 : 0, changes];
+/** Says what a staged chunk could not know when it was written. */
+export interface Piece {
+  readonly transaction: Transaction;
+  /** How many of its changes were not rolled back. */
+  readonly count: number;
+  readonly endsTransaction: boolean;
+}
+
+export function segmentOf({ id, xid, position, commitTime }: Transaction, changes: readonly StoredChange[]): Segment {
+  return [[id, xid, position, commitTime], changes];
 }
 
 /** Turns changes into chunks and back, with their tables as references to stored shapes. */
@@ -45,12 +47,13 @@ export class ChunkCodec {
     return { checksum: crc32(payload), payload };
   }
 
-  decode({ checksum, payload }: Chunk, firstSequence: number): QueuedChange[] {
+  decode({ checksum, payload }: Chunk, firstSequence: number, piece?: Piece): QueuedChange[] {
     if (crc32(payload) !== checksum) throw this.store.damage(`the checksum fails at change ${firstSequence}`);
     const queued: QueuedChange[] = [];
-    for (const [[id, xid, position, commitTime], ends, changes] of JSON.parse(payload.toString()) as Segment[]) {
-      const transaction = { id, xid, position, commitTime };
-      const ending = ends ? changes.at(-1) : undefined;
+    for (const [[id, xid, position, commitTime], written] of JSON.parse(payload.toString()) as Segment[]) {
+      const transaction = piece?.transaction ?? { id, xid, position, commitTime };
+      const changes = piece ? written.slice(0, piece.count) : written;
+      const ending = !piece || piece.endsTransaction ? changes.at(-1) : undefined;
       for (const stored of changes) {
         const [op, shape, ordinal, old, row] = stored;
         const change = { op: OPERATIONS[op] ?? "insert", table: this.shape(shape), ordinal, old, new: row };

@@ -65,7 +65,7 @@ export class Cursor implements Participant {
     const [first] = changes;
     if (!first) return;
     const packed = changes.map(({ change }) => this.codec.pack(change));
-    this.exceptions.push({ event, reason, ...this.codec.encode([segmentOf(first.transaction, packed, "ends")]) });
+    this.exceptions.push({ event, reason, ...this.codec.encode([segmentOf(first.transaction, packed)]) });
     this.committer.enlist(this, 0);
   }
 

@@ -1,8 +1,10 @@
+import type { TransactionSink } from "../contracts/reader.js";
 import { type Change, MAX_CHANGE_BYTES, roughBytes, rowTooLarge, type Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
 import { qualifiedName } from "../model/table.js";
 import { type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
+import { type LogEntry, Staging } from "./staging.js";
 import type { Store } from "./store.js";
 
 const CHUNK_BYTES = 128 * 1024;
@@ -17,17 +19,20 @@ export interface WriterListener {
 }
 
 /** Appends one source's transactions to the log. One that outgrows a chunk is staged, and appended at its commit. */
-export class LogWriter implements Participant {
+export class LogWriter implements Participant, TransactionSink {
   private transaction?: Transaction;
   private changes: StoredChange[] = [];
   private changesBytes = 0;
-  private hasStaged = false;
+  /** How many of its changes come before those in memory. Undefined while none of its chunks is staged. */
+  private stagedCount?: number;
   /** Small committed transactions, gathered into the next chunk. */
   private segments: Segment[] = [];
   private segmentsBytes = 0;
   private writes: (() => void)[] = [];
   private position?: string;
   private isClosed = false;
+  private readonly staging: Staging;
+  private readonly prepared: Set<string>;
 
   constructor(
     private readonly source: string,
@@ -36,8 +41,10 @@ export class LogWriter implements Participant {
     private readonly committer: Committer,
     private readonly listener: WriterListener,
   ) {
-    // An earlier writer's unfinished transaction will be read again from its start.
-    this.disownStaged();
+    this.staging = new Staging(store, source);
+    // An earlier writer's open transaction will be read again from its start.
+    this.staging.cutBack(0);
+    this.prepared = new Set(this.staging.preparedNames());
   }
 
   begin(transaction: Transaction): void {
@@ -47,25 +54,54 @@ export class LogWriter implements Participant {
   change(change: Change): void {
     const bytes = roughBytes(change);
     if (bytes > MAX_CHANGE_BYTES) throw rowTooLarge(`a row of ${qualifiedName(change.table)}`, bytes);
-    // Staging only when another change follows leaves the last chunk one to mark as the transaction's end.
-    if (this.changesBytes >= CHUNK_BYTES) this.stage("goes on");
+    if (this.changesBytes >= CHUNK_BYTES) this.stage();
     this.changes.push(this.codec.pack(change));
     this.changesBytes += bytes;
   }
 
+  mark(): number {
+    return (this.stagedCount ?? 0) + this.changes.length;
+  }
+
+  rollBackTo(mark: number): void {
+    const stagedCount = this.stagedCount ?? 0;
+    this.changes.length = Math.max(0, mark - stagedCount);
+    if (this.changes.length === 0) this.changesBytes = 0;
+    if (mark >= stagedCount) return;
+    this.stagedCount = mark;
+    this.writes.push(() => this.staging.cutBack(mark));
+  }
+
   commit(position: string): void {
-    const hasChanges = this.changes.length > 0;
-    if (this.hasStaged) {
-      this.stage("ends");
-      this.seal();
-      this.writes.push(() => this.appendStaged());
-      this.hasStaged = false;
+    const hasChanges = this.mark() > 0;
+    if (this.stagedCount !== undefined) {
+      this.stage();
+      this.appendStaged(null);
     } else if (hasChanges) {
       this.segmentsBytes += this.changesBytes + 100;
-      this.segments.push(this.takeSegment("ends"));
+      this.segments.push(this.takeSegment());
       if (this.segmentsBytes >= CHUNK_BYTES) this.seal();
     }
     this.advance(position, hasChanges);
+  }
+
+  prepare(name: string, position: string): void {
+    // Even one without changes is staged, so that its commit can be told from that of one which was never seen.
+    this.stage();
+    this.stagedCount = undefined;
+    this.prepared.add(name);
+    this.writes.push(() => {
+      this.staging.discard(name);
+      this.staging.prepare(name);
+    });
+    this.advance(position, false);
+  }
+
+  settle(name: string, outcome: "commit" | "rollback", position: string): boolean {
+    if (outcome === "commit") this.appendStaged(name);
+    else this.writes.push(() => this.staging.discard(name));
+    this.advance(position, true);
+    return this.prepared.delete(name);
   }
 
   advance(position: string, isUrgent: boolean): void {
@@ -76,7 +112,7 @@ export class LogWriter implements Participant {
   /** Stores what is committed, and gives up the rest. */
   close(): void {
     if (this.isClosed) return;
-    this.writes.push(() => this.disownStaged());
+    this.writes.push(() => this.staging.cutBack(0));
     this.enlist(0);
     this.committer.tryCommit();
     this.isClosed = true;
@@ -104,20 +140,23 @@ export class LogWriter implements Participant {
     if (!this.isClosed) this.committer.enlist(this, withinMs);
   }
 
-  private takeSegment(end: "ends" | "goes on"): Segment {
+  private get open(): Transaction {
     if (!this.transaction) throw new Error("a change arrived outside a transaction");
-    const segment = segmentOf(this.transaction, this.changes, end);
+    return this.transaction;
+  }
+
+  private takeSegment(): Segment {
+    const segment = segmentOf(this.open, this.changes);
     this.changes = [];
     this.changesBytes = 0;
     return segment;
   }
 
-  private stage(end: "ends" | "goes on"): void {
-    const insert = this.chunkInsert([this.takeSegment(end)]);
-    this.hasStaged = true;
-    this.writes.push(() => {
-      this.store.run("INSERT INTO staged VALUES (:chunk, :source, :count, :bytes)", insert());
-    });
+  private stage(): void {
+    const first = this.stagedCount ?? 0;
+    this.stagedCount = this.mark();
+    const insert = this.chunkInsert([this.takeSegment()]);
+    this.writes.push(() => this.staging.add(insert(), first));
     this.enlist(0);
   }
 
@@ -126,44 +165,38 @@ export class LogWriter implements Participant {
     const insert = this.chunkInsert(this.segments);
     this.segments = [];
     this.segmentsBytes = 0;
-    this.writes.push(() => this.append(insert(), { span: 0, continues: 0 }));
+    this.writes.push(() => this.append(insert(), { pieceOf: null, span: 0, continues: 0 }));
   }
 
   private chunkInsert(segments: readonly Segment[]): () => LogEntry {
     const { checksum, payload } = this.codec.encode(segments);
-    const count = segments.reduce((sum, [, , changes]) => sum + changes.length, 0);
+    const count = segments.reduce((sum, [, changes]) => sum + changes.length, 0);
     return () => {
       const { id } = this.store.run("INSERT INTO chunks (checksum, payload) VALUES (?, ?)", checksum, payload);
-      return { source: this.source, chunk: id, count, bytes: payload.length };
+      return { chunk: id, count, bytes: payload.length };
     };
   }
 
-  private appendStaged(): void {
-    const staged = this.store.all<LogEntry>("SELECT * FROM staged WHERE source = ? ORDER BY chunk", this.source);
-    const span = staged.reduce((sum, { bytes }) => sum + bytes, 0);
-    for (const [index, entry] of staged.entries()) {
-      this.append(entry, { span: index === staged.length - 1 ? span : 0, continues: Number(index > 0) });
-    }
-    this.store.run("DELETE FROM staged WHERE source = ?", this.source);
+  private appendStaged(prepared: string | null): void {
+    const pieceOf = JSON.stringify(this.open);
+    this.stagedCount = undefined;
+    this.seal();
+    this.writes.push(() => {
+      const pieces = this.staging.take(prepared);
+      const span = pieces.reduce((sum, { bytes }) => sum + bytes, 0);
+      for (const [index, piece] of pieces.entries()) {
+        this.append(piece, { pieceOf, span: index === pieces.length - 1 ? span : 0, continues: Number(index > 0) });
+      }
+    });
   }
 
-  private append(entry: LogEntry, place: { readonly span: number; readonly continues: number }): void {
+  private append(entry: LogEntry, place: { pieceOf: string | null; span: number; continues: number }): void {
+    const values = { ...entry, ...place, source: this.source, now: Date.now() };
     this.store.run(
-      `INSERT INTO log SELECT name, head + :count, :count, :chunk, :bytes, bytes, :span, :continues, :now
+      `INSERT INTO log SELECT name, head + :count, :count, :chunk, :bytes, bytes, :pieceOf, :span, :continues, :now
        FROM sources WHERE name = :source`,
-      { ...entry, ...place, now: Date.now() },
+      values,
     );
-    this.store.run("UPDATE sources SET head = head + :count, bytes = bytes + :bytes WHERE name = :source", entry);
+    this.store.run("UPDATE sources SET head = head + :count, bytes = bytes + :bytes WHERE name = :source", values);
   }
-
-  private disownStaged(): void {
-    this.store.run("UPDATE staged SET source = NULL WHERE source = ?", this.source);
-  }
-}
-
-interface LogEntry {
-  readonly source: string;
-  readonly chunk: number;
-  readonly count: number;
-  readonly bytes: number;
 }

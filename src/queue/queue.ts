@@ -63,6 +63,8 @@ export class Queue extends QueueView {
   }
 
   saveBookmark(source: string, { position, memo }: Bookmark): void {
+    // Without a position, no commit of what was prepared will ever be read.
+    if (position === null) this.store.run("UPDATE staged SET source = NULL WHERE source = ?", source);
     this.store.run(
       `INSERT INTO sources (name, position, memo) VALUES (?, ?, ?)
        ON CONFLICT DO UPDATE SET position = excluded.position, memo = excluded.memo`,

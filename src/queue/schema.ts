@@ -16,11 +16,21 @@ export const SCHEMA = `
   -- Payloads stand apart, so that a large transaction takes its place in the log without being copied.
   CREATE TABLE chunks (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, payload BLOB NOT NULL);
 
-  -- The chunks of a source's unfinished transaction. Those without a source wait to be deleted.
-  CREATE TABLE staged (chunk INTEGER PRIMARY KEY, source TEXT, count INTEGER NOT NULL, bytes INTEGER NOT NULL);
+  -- The chunks of a source's open transaction, and of those that are prepared under a name, which outlast a restart.
+  -- A rollback to a savepoint may leave count below what the payload holds. Those without a source wait to be deleted.
+  CREATE TABLE staged (
+    chunk INTEGER PRIMARY KEY,
+    source TEXT,
+    prepared TEXT,
+    first INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
+  );
+  CREATE INDEX staged_by_owner ON staged (source, prepared, first);
 
-  -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of a large one. Of such
-  -- pieces, all but the first continue, and the last gives the size of them all as its span.
+  -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of one that was staged.
+  -- piece_of is then that transaction as it committed, in JSON. All its pieces but the first continue, and the last
+  -- gives the size of them all as its span.
   CREATE TABLE log (
     source TEXT NOT NULL,
     last INTEGER NOT NULL,
@@ -28,6 +38,7 @@ export const SCHEMA = `
     chunk INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
     bytes_before INTEGER NOT NULL,
+    piece_of TEXT,
     span INTEGER NOT NULL,
     continues INTEGER NOT NULL,
     stored_ms INTEGER NOT NULL,

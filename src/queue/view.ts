@@ -79,13 +79,17 @@ export class QueueView {
 
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
   changesAfter(source: string, sequence: number): QueuedChange[] {
-    const row = this.store.get<Chunk & { first: number }>(
-      `SELECT last - count + 1 AS first, checksum, payload FROM log JOIN chunks ON id = chunk
-       WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
+    const row = this.store.get<Chunk & { first: number; count: number; pieceOf: string | null; span: number }>(
+      `SELECT last - count + 1 AS first, count, piece_of AS pieceOf, span, checksum, payload
+       FROM log JOIN chunks ON id = chunk WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
       source,
       sequence,
     );
-    if (row && row.first <= sequence + 1) return this.codec.decode(row, row.first).slice(sequence + 1 - row.first);
+    if (row && row.first <= sequence + 1) {
+      const { first, count, pieceOf, span } = row;
+      const piece = pieceOf ? { transaction: JSON.parse(pieceOf), count, endsTransaction: span > 0 } : undefined;
+      return this.codec.decode(row, first, piece).slice(sequence + 1 - first);
+    }
     if (sequence >= this.head(source)) return [];
     throw this.store.damage(`change ${sequence + 1} of ${source} is missing`);
   }

@@ -1,4 +1,5 @@
 import { RepcastError } from "../model/errors.js";
+import { qualifiedName, type TableName } from "../model/table.js";
 
 /** The source can no longer give every change after the queue's position. */
 export function gap(problem: string): RepcastError {
@@ -7,3 +8,6 @@ export function gap(problem: string): RepcastError {
     "for this connection to start again from now, and reload your consumers.";
   return new RepcastError("integrity", problem, remedy);
 }
+
+export const partitionWarning = (table: TableName): string =>
+  `${qualifiedName(table)} is partitioned, and rows that come or go with a whole partition are not in the log`;

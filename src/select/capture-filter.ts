@@ -1,5 +1,5 @@
 import type { Change, Operation } from "../model/change.js";
-import { perShape, type TableShape } from "../model/table.js";
+import { perShape, type TableName, type TableShape } from "../model/table.js";
 import { findColumn } from "./column-name.js";
 import { type Projection, projectionOf, type Treatment, treatmentsOf } from "./column-rules.js";
 import { forOperation, parseWhen, parseWhere } from "./conditions.js";
@@ -15,13 +15,16 @@ function columnsInConditions({ where, when }: TableRules): string[] {
   return expressions.flatMap((expression) => (expression ? referencesOf(expression) : [])).map(({ name }) => name);
 }
 
+export function operationsOn(selections: readonly Selection[], table: TableName): Set<Operation> {
+  return new Set(selections.flatMap((selection) => (rulesFor(selection, table) ? selection.operations : [])));
+}
+
 function wantedOf(selections: readonly Selection[], table: TableShape): Wanted | undefined {
-  const operations = new Set<Operation>();
+  const operations = operationsOn(selections, table);
   const stored: Treatment[] = table.columns.map(() => "exclude");
   for (const selection of selections) {
     const rules = rulesFor(selection, table);
     if (!rules) continue;
-    for (const op of selection.operations) operations.add(op);
     treatmentsOf(table, rules.columns).forEach((treatment, index) => {
       if (treatment !== "exclude" && stored[index] !== "show") stored[index] = treatment === "mask" ? "mask" : "show";
     });

@@ -2,10 +2,11 @@ import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { unlessAborted } from "../contracts/deadline.js";
 import type { Reader } from "../contracts/reader.js";
+import type { Operation } from "../model/change.js";
 import { combined } from "../model/errors.js";
-import { qualifiedName } from "../model/table.js";
+import { qualifiedName, type TableName } from "../model/table.js";
 import type { Queue } from "../queue/queue.js";
-import { captureFilter } from "../select/capture-filter.js";
+import { captureFilter, operationsOn } from "../select/capture-filter.js";
 import { Intake } from "./intake.js";
 import { survey } from "./plan.js";
 import type { Reporter } from "./reporter.js";
@@ -99,13 +100,14 @@ export class Capture implements Task {
       steps = this.furthest = 0;
       attempt.succeeded();
     };
-    const filter = captureFilter(
-      this.subscriptions.map(({ recipe }) => recipe.selection),
-      (table) => reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
+    const selections = this.subscriptions.map(({ recipe }) => recipe.selection);
+    const wants = (table: TableName): Set<Operation> => operationsOn(selections, table);
+    const filter = captureFilter(selections, (table) =>
+      reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
     );
     const reasonToPause = (): string | undefined => room.reasonToPause(source);
     const bookmark = queue.bookmark(source);
-    const intake = new Intake({ source, queue, reporter, filter, reasonToPause, progressed, succeeded });
+    const intake = new Intake({ source, queue, reporter, filter, wants, reasonToPause, progressed, succeeded });
     try {
       const stream = await this.unlessStopping(reader.stream(bookmark, intake));
       intake.attach(stream);

@@ -1,5 +1,6 @@
 import type { ChangeSink, LogStream } from "../contracts/reader.js";
-import type { Change, Transaction } from "../model/change.js";
+import type { Change, Operation, Transaction } from "../model/change.js";
+import type { TableName } from "../model/table.js";
 import type { LogWriter } from "../queue/log-writer.js";
 import type { Queue } from "../queue/queue.js";
 import type { Reporter } from "./reporter.js";
@@ -16,6 +17,7 @@ export interface IntakeContext {
   readonly queue: Queue;
   readonly reporter: Reporter;
   filter(change: Change): Change | undefined;
+  wants(table: TableName): ReadonlySet<Operation>;
   reasonToPause(): string | undefined;
   /** The log has moved on. */
   progressed(): void;
@@ -62,10 +64,31 @@ export class Intake implements ChangeSink {
     this.context.progressed();
   }
 
+  mark(): number {
+    return this.writer.mark();
+  }
+
+  rollBackTo(mark: number): void {
+    this.writer.rollBackTo(mark);
+  }
+
   commit(position: string): void {
-    if (this.newest) this.newest.readMs = Date.now();
+    this.ended();
     this.writer.commit(position);
-    this.context.progressed();
+  }
+
+  prepare(name: string, position: string): void {
+    this.ended();
+    this.writer.prepare(name, position);
+  }
+
+  settle(name: string, outcome: "commit" | "rollback", position: string): boolean {
+    this.ended();
+    return this.writer.settle(name, outcome, position);
+  }
+
+  wants(table: TableName): ReadonlySet<Operation> {
+    return this.context.wants(table);
   }
 
   advance(position: string, isAwaited: boolean): void {
@@ -82,6 +105,11 @@ export class Intake implements ChangeSink {
     clearInterval(this.timer);
     this.stopListening();
     this.writer.close();
+  }
+
+  private ended(): void {
+    if (this.newest) this.newest.readMs = Date.now();
+    this.context.progressed();
   }
 
   private stored(position: string): void {

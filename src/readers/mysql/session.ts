@@ -55,6 +55,8 @@ export class Session implements Sql {
         connectAttributes: { program_name: "repcast" },
         supportBigNumbers: true,
         dateStrings: true,
+        // Without TLS, caching_sha2_password needs the server's key. Only a verified certificate protects more.
+        allowPublicKeyRetrieval: true,
         // A server must not be able to ask for this machine's files.
         flags: ["-LOCAL_FILES"],
       });

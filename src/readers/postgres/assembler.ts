@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation, Row } from "../../model/change.js";
 import type { TableShape } from "../../model/table.js";
+import { timeTextOf } from "../../model/text-forms.js";
 import { formatLsn, parseLsn } from "./lsn.js";
 import type { Fence } from "./memo.js";
 import { type LogMessage, type Relation, type RowMessage, undecodable } from "./pgoutput.js";
 import { RowReader, type TypeName } from "./relations.js";
 
-const MILLISECONDS_TO_2000 = Date.UTC(2000, 0, 1);
+const MICROSECONDS_TO_2000 = Date.UTC(2000, 0, 1) * 1000;
 
 export interface Keepalive {
   readonly tag: "keepalive";
@@ -21,12 +22,6 @@ export interface AssemblerContext {
   readonly fences: readonly Fence[];
   readonly sink: ChangeSink;
   describe(relation: Relation, typeNames: ReadonlyMap<number, TypeName>): Promise<TableShape>;
-}
-
-export function commitTimeOf(micros: bigint): string {
-  const seconds = new Date(Number(micros / 1000n) + MILLISECONDS_TO_2000).toISOString().slice(0, 19);
-  const fraction = `.${String(micros % 1_000_000n).padStart(6, "0")}`.replace(/\.?0+$/, "");
-  return `${seconds}${fraction}Z`;
 }
 
 /** Turns pgoutput's messages into transactions for the sink. */
@@ -56,7 +51,7 @@ export class Assembler {
         this.isInTransaction = true;
         this.ordinal = 0;
         if (this.fences.length > 0) this.fences = this.fences.filter(({ until }) => message.commitLsn < until);
-        const commitTime = commitTimeOf(message.commitMicros);
+        const commitTime = timeTextOf(Number(message.commitMicros) + MICROSECONDS_TO_2000);
         sink.begin({ id: `${systemId}:${position}`, xid: String(message.xid), position, commitTime });
         break;
       }

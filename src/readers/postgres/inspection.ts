@@ -1,6 +1,7 @@
 import type { Findings } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, quoted } from "../../model/table.js";
+import { partitionWarning } from "../gap.js";
 import type { Arrangement } from "./arrangement.js";
 import type { PostgresTable } from "./catalog.js";
 import {
@@ -86,6 +87,7 @@ export async function inspectSetup(
       const problem = `${qualifiedName(table)} is a partition of ${qualifiedName(parent)}, whose name its changes take`;
       findings.errors.push(new RepcastError("configuration", problem, "Subscribe to the parent, with a where."));
     }
+    if (table.isPartitioned) findings.warnings.push(partitionWarning(table));
     if (table.hasUnloggedGeneratedColumns) {
       findings.warnings.push(`${qualifiedName(table)} has generated columns that the log leaves out`);
     }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UNAVAILABLE } from "../../../src/model/change.js";
-import { commitTimeOf } from "../../../src/readers/postgres/assembler.js";
+import { timeTextOf } from "../../../src/model/text-forms.js";
 import { formatLsn, parseLsn } from "../../../src/readers/postgres/lsn.js";
 import { decode } from "../../../src/readers/postgres/pgoutput.js";
 
@@ -119,4 +119,6 @@ test.each([
   [0n, "2000-01-01T00:00:00Z"],
   [10_000_007n, "2000-01-01T00:00:10.000007Z"],
   [86_400_100_000n, "2000-01-02T00:00:00.1Z"],
-])("the commit time %i is %s", (micros, time) => expect(commitTimeOf(micros)).toBe(time));
+])("the commit time %i is %s", (micros, time) =>
+  expect(timeTextOf(Number(micros) + Date.UTC(2000, 0, 1) * 1000)).toBe(time),
+);

@@ -1,0 +1,51 @@
+import { gap } from "../gap.js";
+import { GtidSet } from "./gtid-set.js";
+import type { Position } from "./position.js";
+import type { Server } from "./server.js";
+import type { Flavour, Sql } from "./session.js";
+
+/** What the reader keeps in the queue, beside its position. */
+export interface Memo {
+  readonly flavour: Flavour;
+  /** The server whose files the position names. */
+  readonly identity: string;
+  /** The id under which Repcast asks for the log. */
+  readonly serverId: number;
+  /** The schemas that had subscribed tables at the start. */
+  readonly schemas: readonly string[];
+}
+
+async function requireGtids(sql: Sql, read: GtidSet): Promise<void> {
+  const [sets] = await sql.rows<Record<string, string>>(
+    "SELECT @@global.gtid_executed AS executed, @@gtid_purged AS purged",
+  );
+  if (!GtidSet.parse(sets?.executed ?? "").covers(read)) {
+    throw gap(
+      `the server lacks some of the transactions ${read}: it is another server, or an older copy, or its log was reset`,
+    );
+  }
+  if (!read.covers(GtidSet.parse(sets?.purged ?? ""))) throw gap(`the server has purged transactions after ${read}`);
+}
+
+async function requireFile(sql: Sql, { file, offset, gtids }: Position): Promise<void> {
+  const files = await sql.rows<{ Log_name: string; File_size: number | string }>("SHOW BINARY LOGS");
+  const found = files.find(({ Log_name: name }) => name === file);
+  if (found && Number(found.File_size) < offset)
+    throw gap(`${file} ends before the queue's ${offset}: it is another log`);
+  if (gtids) return;
+  if (!found) throw gap(`${file} was purged, with the log after ${offset}`);
+  if (offset >= 2 ** 32) throw gap(`the server cannot be asked for ${file}:${offset}, which is past 4 GB`);
+}
+
+/** Where to ask the server to go on: with GTIDs only if it can use them. Throws if there would be a gap. */
+export async function resumption(sql: Sql, server: Server, memo: Memo, position: Position): Promise<Position> {
+  const from = { ...position, gtids: server.hasGtids ? position.gtids : undefined };
+  const isSameServer = memo.identity === server.identity;
+  // GTIDs mean the same on a replica. An empty set would fit any server at all.
+  if (memo.flavour !== server.flavour || !(isSameServer || String(from.gtids ?? ""))) {
+    throw gap(`the URL leads to server ${server.identity}, but the queue was read from ${memo.identity}`);
+  }
+  if (from.gtids instanceof GtidSet) await requireGtids(sql, from.gtids);
+  else if (isSameServer) await requireFile(sql, from);
+  return from;
+}

@@ -1,0 +1,54 @@
+import { type Position, parseGtids } from "./position.js";
+import type { Flavour, Sql } from "./session.js";
+
+const VARIABLES = [
+  ...["version", "server_id", "server_uuid", "lower_case_table_names", "innodb_native_foreign_keys"],
+  ...["log_bin", "binlog_format", "binlog_row_image", "binlog_row_metadata", "binlog_checksum", "sync_binlog"],
+  ...["binlog_expire_logs_seconds", "expire_logs_days", "log_slave_updates", "log_replica_updates", "gtid_mode"],
+];
+
+export interface Server {
+  readonly flavour: Flavour;
+  /** 80406 for 8.4.6. */
+  readonly version: number;
+  /** MySQL's UUID. MariaDB has only its server id. */
+  readonly identity: string;
+  readonly hasGtids: boolean;
+  readonly variables: ReadonlyMap<string, string>;
+}
+
+export interface LogStatus {
+  readonly end: Position;
+  /** Whether the server logs the changes of a schema. */
+  logs(schema: string): boolean;
+}
+
+export async function readServer(sql: Sql): Promise<Server> {
+  const show = "SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)";
+  const rows = await sql.rows<{ Variable_name: string; Value: string }>(show, [VARIABLES]);
+  const variables = new Map(rows.map(({ Variable_name: name, Value: value }) => [name, value]));
+  const version = variables.get("version") ?? "";
+  const [major = 0, minor = 0, patch = 0] = version.split(/\D/).map(Number);
+  const flavour = /mariadb/i.test(version) ? "mariadb" : "mysql";
+  return {
+    flavour,
+    version: major * 10_000 + minor * 100 + patch,
+    identity: variables.get("server_uuid") ?? variables.get("server_id") ?? "",
+    hasGtids: flavour === "mariadb" || variables.get("gtid_mode") === "ON",
+    variables,
+  };
+}
+
+export async function readLogStatus(sql: Sql, { flavour, version, hasGtids }: Server): Promise<LogStatus> {
+  const statement = flavour === "mysql" && version >= 80200 ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS";
+  const [status = {}] = await sql.rows<Record<string, string | number>>(statement);
+  const [state] = flavour === "mariadb" ? await sql.rows<{ gtids: string }>("SELECT @@gtid_binlog_pos AS gtids") : [];
+  const gtids = hasGtids ? parseGtids(state?.gtids ?? String(status.Executed_Gtid_Set ?? ""), flavour) : undefined;
+  const [only, ignored] = [status.Binlog_Do_DB, status.Binlog_Ignore_DB].map((list) =>
+    list ? String(list).split(",") : undefined,
+  );
+  return {
+    end: { file: String(status.File), offset: Number(status.Position), gtids },
+    logs: (schema) => only?.includes(schema) ?? !ignored?.includes(schema),
+  };
+}

@@ -1,0 +1,83 @@
+import type { Operation } from "../../model/change.js";
+import { RepcastError } from "../../model/errors.js";
+import { qualifiedName, type TableName, type TableShape } from "../../model/table.js";
+import { readDeclaredTypes, readTables } from "./catalog.js";
+import { Fields, undecodable } from "./rows/fields.js";
+import { type Dialect, type LoggedTable, readTableMap, readTableMapHead } from "./rows/table-map.js";
+import type { Sql } from "./session.js";
+
+/** What comes before it is the id and flags, which change while the table does not. */
+const DESCRIPTION_AT = 8;
+/** A server gives a table a new id whenever it opens it again. */
+const MOST_IDS = 10_000;
+
+export interface MappedTable {
+  readonly operations: ReadonlySet<Operation>;
+  /** Absent if nobody wants it. A map that cannot be read matters only once rows follow it. */
+  readonly logged?: LoggedTable | RepcastError;
+}
+
+interface Known extends MappedTable {
+  readonly description: Buffer;
+}
+
+/** The tables that the log has described. Each description is read once, and only if somebody wants the table. */
+export class TableMaps {
+  private readonly byId = new Map<number, Known>();
+  private readonly byName = new Map<string, Known>();
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly dialect: Omit<Dialect, "declaredTypes">,
+    private readonly wants: (table: TableName) => ReadonlySet<Operation>,
+  ) {}
+
+  /** If it returns a promise, the table's rows must wait for it. */
+  take(body: Buffer): Promise<void> | undefined {
+    const description = body.subarray(DESCRIPTION_AT);
+    if (this.byId.get(new Fields(body).uint(6))?.description.equals(description)) return undefined;
+    const { id, ...table } = readTableMapHead(body);
+    const name = qualifiedName(table);
+    const operations = this.wants(table);
+    const earlier = this.byName.get(name);
+    const known = earlier?.description.equals(description)
+      ? earlier
+      : { operations, description: Buffer.from(description) };
+    this.byId.set(id, known);
+    if (known === earlier || operations.size === 0) return undefined;
+    const read = (declaredTypes: ReadonlyMap<string, string>): undefined => {
+      const whole = { ...known, logged: attempt(() => readTableMap(body, { ...this.dialect, declaredTypes })) };
+      this.byId.set(id, whole);
+      this.byName.set(name, whole);
+    };
+    return this.dialect.flavour === "mysql" ? read(new Map()) : readDeclaredTypes(this.sql, table).then(read);
+  }
+
+  tableOfRows(body: Buffer): MappedTable {
+    const known = this.byId.get(new Fields(body).uint(6));
+    if (!known) throw undecodable("rows came without a table map");
+    return known;
+  }
+
+  /** For between transactions, since each describes its tables again. */
+  trim(): void {
+    if (this.byId.size > MOST_IDS) this.byId.clear();
+  }
+
+  /** For a truncate, which the log gives as a statement: the table as it is, or else as it was last described. */
+  async shapeOf(table: TableName): Promise<TableShape> {
+    const logged = this.byName.get(qualifiedName(table))?.logged;
+    const [current] = await readTables(this.sql, this.dialect.flavour, table);
+    const { columns = [], key = [] } = current ?? (logged instanceof RepcastError ? undefined : logged?.table) ?? {};
+    return { database: table.schema, ...table, columns, key };
+  }
+}
+
+function attempt(read: () => LoggedTable): LoggedTable | RepcastError {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RepcastError) return error;
+    throw error;
+  }
+}

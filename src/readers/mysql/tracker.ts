@@ -1,0 +1,57 @@
+import { type BinlogEvent, EVENT, FLAG } from "./events.js";
+import { type Gtid, GtidSet, type GtidState } from "./gtid-set.js";
+import { type Coordinates, formatPosition, isBefore, type Position } from "./position.js";
+import { Fields } from "./rows/fields.js";
+
+const WRAP = 2 ** 32;
+
+/** Follows where the stream is, and where reading would go on. */
+export class Tracker {
+  /** Where the stream is. Resuming by GTID starts it at the beginning of a file, before `resumesAt`. */
+  seen: Coordinates;
+  private resumesAt: Coordinates;
+  private gtids?: GtidState;
+  /** The set at the start of this file, by which a position without GTIDs gains them once they are on. */
+  private earlierGtids?: GtidSet;
+
+  constructor({ file, offset, gtids }: Position, isByGtid: boolean) {
+    this.resumesAt = { file, offset };
+    this.seen = isByGtid ? { file: ".0", offset: 0 } : this.resumesAt;
+    this.gtids = gtids;
+  }
+
+  get position(): string {
+    return formatPosition({ ...this.resumesAt, gtids: this.gtids });
+  }
+
+  /** Returns true if the position has moved on, as it does with a new file. */
+  note({ type, body, size, end, flags }: BinlogEvent): boolean {
+    if (type === EVENT.rotate) {
+      const fields = new Fields(body);
+      this.seen = { offset: Number(fields.uint64()), file: fields.rest().toString() };
+      if (!isBefore(this.resumesAt, this.seen)) return false;
+      this.resumesAt = this.seen;
+      return true;
+    }
+    if (type === EVENT.previousGtids && !this.gtids) this.earlierGtids = GtidSet.decode(body);
+    const isInFile = type !== EVENT.heartbeat && type !== EVENT.formatDescription && !(flags & FLAG.artificial);
+    const expected = this.seen.offset + (isInFile ? size : 0);
+    // A transaction of gigabytes takes its file past what an event's header can count.
+    const offset = end === 0 ? expected : end + Math.max(0, Math.round((expected - end) / WRAP)) * WRAP;
+    this.seen = { file: this.seen.file, offset: Math.max(offset, this.seen.offset) };
+    return false;
+  }
+
+  /** A transaction has ended with the event noted last. Returns the position after it. */
+  pass(gtid: Gtid | undefined): string {
+    this.resumesAt = this.seen;
+    this.gtids = gtid && (this.gtids ?? this.earlierGtids);
+    this.earlierGtids = undefined;
+    if (gtid) this.gtids?.add(gtid);
+    return this.position;
+  }
+
+  hasReached(target: Position): boolean {
+    return !isBefore(this.seen, target) || (target.gtids !== undefined && this.gtids?.covers(target.gtids) === true);
+  }
+}
