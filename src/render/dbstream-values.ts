@@ -16,6 +16,8 @@ const TYPE_NAMES: Readonly<Partial<Record<ValueKind, string>>> = {
 };
 
 export function dbstreamType({ kind, name }: ColumnType): string {
+  if (name === "int unsigned") return "BIGINT";
+  if (name === "bigint unsigned") return "NUMERIC";
   return name === "int2" || name === "smallint" ? "SMALLINT" : (TYPE_NAMES[kind] ?? "VARCHAR");
 }
 

@@ -24,13 +24,25 @@ function arrayEncoder({ element = TEXT, delimiter }: ColumnType): Encoder {
   return (text) => encodeElement(parseArrayText(text, delimiter));
 }
 
+/** JSON in a text column is only as well-formed as a constraint made it, and must not break the message. */
+function jsonOrString(text: string): string {
+  try {
+    JSON.parse(text);
+    return text;
+  } catch {
+    return JSON.stringify(text);
+  }
+}
+
 /** From a value's text form to JSON. Digits are copied, never parsed. */
 export function jsonEncoder(type: ColumnType): Encoder {
   switch (type.kind) {
     case "integer":
+      return type.name === "year" ? (text) => (text === "0000" ? "0" : text) : (text) => text;
     case "boolean":
-    case "json":
       return (text) => text;
+    case "json":
+      return type.name === "longtext" ? jsonOrString : (text) => text;
     case "float":
       return (text) => (/\d$/.test(text) ? text : `"${text}"`);
     case "binary":

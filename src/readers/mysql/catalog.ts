@@ -4,8 +4,7 @@ import { type ColumnType, qualifiedName, type TableName } from "../../model/tabl
 import { textDecoder, UNKNOWN_CHARSET_REMEDY } from "./rows/charsets.js";
 import { NEW_TEMPORAL_REMEDY } from "./rows/column-specs.js";
 import { columnType, isKnownType, JSON_IN_TEXT } from "./rows/column-types.js";
-import type { Flavour } from "./rows/optional-metadata.js";
-import type { Sql } from "./session.js";
+import type { Flavour, Sql } from "./session.js";
 
 interface TableRow extends TableName {
   readonly kind: string;

@@ -4,8 +4,10 @@ const INSTANT = new RegExp(
   String.raw`^(\d{4,7})-(\d\d)-(\d\d)(?:[T ]${CLOCK} ?(?:Z|UTC|([+-])(\d\d)(?::?(\d\d))?)?)?( BC)?$`,
   "i",
 );
-const INFINITY = 10n ** 30n;
+const INFINITY = 10n ** 40n;
 const DAY_MICROS = 86_400_000_000n;
+/** Leaves room between two microseconds for every date and time that has a zero month or day. */
+const TICKS_PER_MICRO = 34n * DAY_MICROS;
 const DAYS_IN_400_YEARS = 146_097;
 
 function clockMicros(hours = "0", minutes = "0", seconds = "0", fraction = ""): bigint {
@@ -28,15 +30,24 @@ export function parseTime(text: string): bigint | undefined {
   return sign ? -clockMicros(...clock) : clockMicros(...clock);
 }
 
-/** A date or timestamp in microseconds since 1970. One without a zone is in UTC. */
+/**
+ * A date or timestamp in ticks since 1970. One without a zone is in UTC.
+ * A zero month or day, as in `2031-00-00`, comes just before the start of its year or month.
+ */
 export function parseInstant(text: string): bigint | undefined {
   if (/^-?infinity$/i.test(text)) return text.startsWith("-") ? -INFINITY : INFINITY;
   const match = INSTANT.exec(text);
   if (!match) return undefined;
   const [, year, month, day, hours, minutes, seconds, fraction, sign, zoneHours, zoneMinutes, era] = match;
-  const days = daysSinceEpoch(era ? 1 - Number(year) : Number(year), Number(month), Number(day));
+  const isPartial = Number(month) === 0 || Number(day) === 0;
+  const days = daysSinceEpoch(era ? 1 - Number(year) : Number(year), Number(month) || 1, isPartial ? 1 : Number(day));
   const clock = clockMicros(hours, minutes, seconds, fraction);
   const zone = clockMicros(zoneHours, zoneMinutes);
   if (days === undefined || clock > DAY_MICROS || zone >= DAY_MICROS) return undefined;
-  return BigInt(days) * DAY_MICROS + clock + (sign === "-" ? zone : -zone);
+  if (isPartial) {
+    if (Number(day) > 31) return undefined;
+    const place = BigInt(Number(month) === 0 ? Number(day) : 32) * DAY_MICROS + clock;
+    return (BigInt(days) * DAY_MICROS - 1n) * TICKS_PER_MICRO + 1n + place;
+  }
+  return (BigInt(days) * DAY_MICROS + clock + (sign === "-" ? zone : -zone)) * TICKS_PER_MICRO;
 }

@@ -1,5 +1,6 @@
 import { RepcastError } from "../../../model/errors.js";
 import type { ColumnType } from "../../../model/table.js";
+import type { Flavour } from "../session.js";
 import { type TextDecoder, textDecoder, UNKNOWN_CHARSET_REMEDY } from "./charsets.js";
 import { type ColumnSpec, TYPE } from "./column-specs.js";
 import { columnType, JSON_IN_TEXT } from "./column-types.js";
@@ -8,7 +9,6 @@ import { undecodable, type ValueReader } from "./fields.js";
 import { doubleText, floatText, vectorText } from "./floats.js";
 import { jsonText, parseJson } from "./json-document.js";
 import { bigintReader, bitReader, decimalReader, integerReader } from "./numbers.js";
-import type { Flavour } from "./optional-metadata.js";
 import {
   boundedReader,
   decompressing,

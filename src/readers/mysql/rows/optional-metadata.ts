@@ -1,8 +1,7 @@
 import { RepcastError } from "../../../model/errors.js";
+import type { Flavour } from "../session.js";
 import { type ColumnSpec, TYPE } from "./column-specs.js";
 import { Fields, undecodable } from "./fields.js";
-
-export type Flavour = "mysql" | "mariadb";
 
 const SECTION = {
   signedness: 1,
