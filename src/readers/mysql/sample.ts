@@ -34,7 +34,7 @@ function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined
     case "double":
       return asText((text) => doubleText(Number(text)), `${column} * 1e0`);
     case "year":
-      return asText((text) => text);
+      return asText((text) => text, declared?.definition === "year(2)" ? `YEAR(${column})` : column);
     case "vector":
       return { expression: column, read: (answer) => vectorText(answer, 0, answer.length) };
     case "bit": {

@@ -16,10 +16,10 @@ function wideDecoder(encoding: "utf16be" | "utf16le" | "utf32be"): TextDecoder {
     Buffer.from(iconv.decode(buffer.subarray(start, end), encoding, { stripBOM: false })).toString();
 }
 
-function tableDecoder({ encoding, corrections = {}, width }: CharsetTable): TextDecoder {
+function tableDecoder({ encoding, corrections = [], width }: CharsetTable): TextDecoder {
   const known = new Map<number, string>();
-  for (const [first, characters] of Object.entries(corrections)) {
-    for (const [index, character] of [...characters].entries()) known.set(Number(first) + index, character);
+  for (const [first, characters] of corrections) {
+    for (const [index, character] of [...characters].entries()) known.set(first + index, character);
   }
   /** Bytes below this stand for themselves. */
   const plainLimit = Math.min(0x80, ...known.keys());
