@@ -103,6 +103,8 @@ export interface ReaderContext<Options> extends ConnectionSettings<Options> {
 
 /** How a source reads the table names in a subscription. */
 export interface Naming {
+  /** The one that the URL names. */
+  readonly database: string;
   readonly defaultSchema: string;
   /** Whether a name without quotes means its lower-case form. */
   readonly foldsCase: boolean;

@@ -52,12 +52,13 @@ export async function starterConfig(written: string): Promise<Starter> {
   };
   kind.validate(settings);
   const catalog = await visitSource({ kind, settings }, (reader) => reader.tables());
-  const tables = catalog.filter(({ matchesWildcards, obstacle }) => matchesWildcards && !obstacle);
-  const [first] = tables;
-  if (!first)
+  const { database, defaultSchema } = kind.naming(settings);
+  const tables = catalog.filter((table) => table.database === database && table.matchesWildcards && !table.obstacle);
+  if (tables.length === 0) {
     throw new RepcastError("setup", "the database has no tables to subscribe to", "Check its name in the URL.");
-  const source = /^(?!archive$|null$)[a-z][\w-]*$/i.test(first.database) ? first.database : "source";
-  const prefix = `${kind.naming(settings).defaultSchema}.`;
+  }
+  const source = /^(?!archive$|null$)[a-z][\w-]*$/i.test(database) ? database : "source";
+  const prefix = patternFor({ schema: defaultSchema, name: "t" }).slice(0, -1);
   const names = (some: readonly SourceTable[]): string[] =>
     some.map(patternFor).map((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : name));
   const { safeUrl, variables } = withoutSecrets(url);

@@ -1,16 +1,12 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { uniqueName } from "../../tools/scratch/database.js";
-import { type Secured, type Server, startPostgres } from "../../tools/servers/index.js";
+import { startPostgres } from "../../tools/servers/index.js";
 import { createRig, KEYED_TABLE } from "../support/rig.js";
+import { serverForSuite } from "../support/suite-server.js";
 
 const withParts = (url: string, parts: object) => Object.assign(new URL(url), parts).href;
 
-let server: Server & Secured;
-beforeAll(async () => {
-  server = await startPostgres({ secure: true });
-});
-afterAll(() => server.stop());
-
+const server = serverForSuite(() => startPostgres({ secure: true }));
 const secureRig = () => createRig(KEYED_TABLE, { serverUrl: server.url });
 
 test.each([

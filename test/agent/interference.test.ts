@@ -1,16 +1,13 @@
 // What other people do to the database while Repcast depends on it.
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Server, startPostgres } from "../../tools/servers/index.js";
+import { describe, expect, test } from "vitest";
+import { startPostgres } from "../../tools/servers/index.js";
 import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
+import { serverForSuite } from "../support/suite-server.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE u (id int PRIMARY KEY)`;
 
 function onVersion(version: string) {
-  let server: Server;
-  beforeAll(async () => {
-    server = await startPostgres({ version });
-  });
-  afterAll(() => server.stop());
+  const server = serverForSuite(() => startPostgres({ version }));
   return (setup = KEYED_TABLE) => createRig(setup, { serverUrl: server.url });
 }
 

@@ -1,9 +1,8 @@
 import { UNAVAILABLE } from "../support/resultset.js";
+import { insert } from "./play-case.js";
 
 const LARGE = "z".repeat(40_000);
-const insert = (row: object) => ({ op: "insert", old: {}, new: row });
 
-/** `steps` run after a first `run --once`. A pair is a session's name and its SQL; `run` runs the agent in between. */
 export const LOG_CASES = [
   {
     name: "each operation gives one message, and NULL is not the empty text",

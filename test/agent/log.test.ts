@@ -1,52 +1,18 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Server, startPostgres } from "../../tools/servers/index.js";
-import { readResultset } from "../support/resultset.js";
+import { describe, expect, test } from "vitest";
+import { startPostgres } from "../../tools/servers/index.js";
 import { createRig } from "../support/rig.js";
-import { validateXml } from "../support/xsd.js";
+import { serverForSuite } from "../support/suite-server.js";
 import { LOG_CASES } from "./log-cases.js";
+import { playCase } from "./play-case.js";
 
 describe.each([
   { server: "the usual PostgreSQL", version: undefined },
   { server: "PostgreSQL 14", version: "14" },
   { server: "PostgreSQL 18", version: "18" },
 ])("on $server", ({ version }) => {
-  let server: Server | undefined;
-  beforeAll(async () => {
-    if (version) server = await startPostgres({ version });
-  });
-  afterAll(() => server?.stop());
+  const server = version ? serverForSuite(() => startPostgres({ version })) : { url: process.env.POSTGRES_URL };
 
-  test.each(LOG_CASES.map((one) => [one.name, one]))("%s", async (_name, given) => {
-    const { setup, databaseOptions, tables, subscription, steps, table = "public.t", messages } = given;
-    const rig = await createRig(setup, { serverUrl: server?.url, databaseOptions });
-    const subscriptions = {
-      main: rig.subscription({ ...subscription, format: "resultset" }, tables),
-      other: rig.subscription({ ...subscription, format: "dbstream", to: "second" }, tables),
-    };
-    rig.configure({ connections: { second: "file:dbstream.jsonl" }, subscriptions });
-    await rig.once();
-    for (const step of steps) {
-      if (step === "run") await rig.once();
-      else await (typeof step === "string" ? rig.sql(step) : rig.sql(step[1], step[0]));
-    }
-    await rig.once();
-
-    const sent = rig.messages();
-    expect(sent.map(({ properties, body }) => ({ op: properties.op, ...readResultset(body) }))).toEqual(messages);
-    expect(new Set(sent.map(({ id }) => id)).size).toBe(messages.length);
-    for (const { properties } of sent) {
-      expect(properties).toMatchObject({
-        table,
-        ODS: "db",
-        ODB: rig.database.name,
-        XID: expect.stringMatching(/^\d+$/),
-      });
-    }
-    const bodies = (file?: string) => rig.messages(file).map(({ body }) => body);
-    expect(await validateXml("resultset", bodies())).toEqual([]);
-    expect(bodies("dbstream.jsonl")).toHaveLength(messages.length);
-    expect(await validateXml("dbstream", bodies("dbstream.jsonl"))).toEqual([]);
-  });
+  test.each(LOG_CASES.map((one) => [one.name, one]))("%s", (_name, given) => playCase(server.url, given));
 });
 
 test("json gives each type its form, and the key its own columns", async () => {

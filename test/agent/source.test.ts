@@ -1,15 +1,11 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { type Server, startPostgres } from "../../tools/servers/index.js";
+import { expect, onTestFinished, test } from "vitest";
+import { startPostgres } from "../../tools/servers/index.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, KEYED_TABLE, viaPort } from "../support/rig.js";
+import { serverForSuite } from "../support/suite-server.js";
 
 // These tests restart the server, change its settings and need its log to themselves.
-let server: Server;
-beforeAll(async () => {
-  server = await startPostgres({ settings: { autovacuum: "off" } });
-});
-afterAll(() => server.stop());
-
+const server = serverForSuite(() => startPostgres({ settings: { autovacuum: "off" } }));
 const privateRig = (setup = KEYED_TABLE) => createRig(setup, { serverUrl: server.url });
 
 test("the log is released while only other tables and other databases are busy", async () => {

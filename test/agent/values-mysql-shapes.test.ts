@@ -134,7 +134,9 @@ test("what MariaDB's log cannot describe is refused by name, and a view or seque
   await rig.sql("DROP TABLE history, ancient");
   rig.configure({ subscriptions: { main: rig.subscription({}, ["*"]) } });
   await rig.once();
-  await rig.sql("INSERT INTO t VALUES (1)");
-  await rig.once();
+  await rig.sql("INSERT INTO t VALUES (NEXTVAL(s))");
+  const agent = await rig.run();
+  await rig.sql("CREATE TABLE late (id int) WITH SYSTEM VERSIONING; INSERT INTO late VALUES (2)");
+  expect((await agent.ended).stderr).toContain("late is system-versioned");
   expect(rig.changes().map((change) => change.new)).toEqual([{ id: 1 }]);
 });

@@ -8,7 +8,7 @@ import type { Secured } from "./security.js";
 import { type Server, startServer } from "./server.js";
 
 export interface MysqlOptions extends FamilyOptions {
-  /** "8.0", "8.4" or "9". The default is MYSQL_VERSION, else 8.4. */
+  /** "8.0", "8.4" or "9", or a release of one. The default is MYSQL_VERSION, else 8.4. */
   readonly version?: string;
 }
 
@@ -45,7 +45,7 @@ export async function startSharedMysql(): Promise<Server> {
 
 async function flavour(options: MysqlOptions): Promise<Flavour> {
   const version = options.version || process.env.MYSQL_VERSION || DEFAULT_VERSION;
-  if (!VERSIONS.includes(version)) {
+  if (!VERSIONS.some((series) => `${version}.`.startsWith(`${series}.`))) {
     const remedy = `Give one of ${VERSIONS.join(", ")}, such as MYSQL_VERSION=${DEFAULT_VERSION}.`;
     throw new RepcastError("configuration", `MySQL "${version}" is not supported`, remedy);
   }

@@ -1,6 +1,7 @@
+import { messageOf } from "../../model/errors.js";
 import { gap } from "../gap.js";
 import { GtidSet } from "./gtid-set.js";
-import type { Position } from "./position.js";
+import { isBefore, type Position } from "./position.js";
 import type { Server } from "./server.js";
 import type { Flavour, Sql } from "./session.js";
 
@@ -27,11 +28,26 @@ async function requireGtids(sql: Sql, read: GtidSet): Promise<void> {
   if (!read.covers(GtidSet.parse(sets?.purged ?? ""))) throw gap(`the server has purged transactions after ${read}`);
 }
 
-async function requireFile(sql: Sql, { file, offset, gtids }: Position): Promise<void> {
-  const files = await sql.rows<{ Log_name: string; File_size: number | string }>("SHOW BINARY LOGS");
-  const found = files.find(({ Log_name: name }) => name === file);
-  if (found && Number(found.File_size) < offset)
-    throw gap(`${file} ends before the queue's ${offset}: it is another log`);
+/** MariaDB has no identity but its server id, which is often 1. Another server's events begin at other places. */
+async function beginsEvent(sql: Sql, { file, offset }: Position): Promise<boolean> {
+  try {
+    await sql.rows(`SHOW BINLOG EVENTS IN ? FROM ${offset} LIMIT 1`, [file]);
+    return true;
+  } catch (error) {
+    if (/wrong offset/i.test(messageOf(error))) return false;
+    throw error;
+  }
+}
+
+async function requireFile(sql: Sql, position: Position): Promise<void> {
+  const { file, offset, gtids } = position;
+  const rows = await sql.rows<{ Log_name: string; File_size: number | string }>("SHOW BINARY LOGS");
+  const ends = rows.map((row) => ({ file: row.Log_name, offset: Number(row.File_size) }));
+  const found = ends.find((end) => end.file === file);
+  const isTooShort = (found ? [found] : ends).every((end) => isBefore(end, position));
+  if (isTooShort || (found && gtids && !(await beginsEvent(sql, position)))) {
+    throw gap(`the server's log has no event at ${file}:${offset}: it is another server, or its log was reset`);
+  }
   if (gtids) return;
   if (!found) throw gap(`${file} was purged, with the log after ${offset}`);
   if (offset >= 2 ** 32) throw gap(`the server cannot be asked for ${file}:${offset}, which is past 4 GB`);

@@ -1,3 +1,4 @@
+import { escapeId } from "mysql2";
 import { isCertificateError } from "../../contracts/tls.js";
 import { messageOf, RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
@@ -26,6 +27,13 @@ export const errorNumber = (error: unknown): number => (error as { errno?: numbe
 
 export const lacksTls = (error: unknown): boolean => /does not support secure/.test(messageOf(error));
 
+export const accountOf = (user: string, host: string): string => `${escapeId(user, true)}@${escapeId(host, true)}`;
+
+function grantFor(denial: string): string {
+  const [, user = "", host = "", database = ""] = /'(.*)'@'([^']*)'[^']*'(.*)'/s.exec(denial) ?? [];
+  return `Run: GRANT SELECT ON ${escapeId(database, true)}.* TO ${accountOf(user, host)};`;
+}
+
 export function explained(error: unknown): RepcastError {
   if (error instanceof RepcastError) return error;
   const problem = messageOf(error).replace(/\.$/, "");
@@ -33,16 +41,18 @@ export function explained(error: unknown): RepcastError {
   if (/same server_(uuid|id)/.test(problem)) {
     return new RepcastError("transient", "another client took the stream over", "Give each its own serverId.");
   }
+  const [, mode] = /Cannot replicate .*GTID_MODE = (ON|OFF)\b/.exec(problem) ?? [];
+  if (mode) {
+    const remedy = `Run: SET GLOBAL gtid_mode = ${mode}_PERMISSIVE; and set it back once the agent has caught up.`;
+    return new RepcastError("setup", problem, remedy);
+  }
   if (
     number === CANNOT_READ_LOG &&
-    /purged|could not find|not in the|more GTIDs|anonymous|impossible|position >|too old/i.test(problem)
+    /purged|could not find|not in the|more GTIDs|impossible|position >|too old/i.test(problem)
   ) {
     return gap(`the server cannot go on from the queue's position: ${problem}`);
   }
-  const [, account, database] = (number === DATABASE_DENIED && /user (.*) to database '(.*)'/.exec(problem)) || [];
-  const remedy = account
-    ? `Run: GRANT SELECT ON \`${database?.replaceAll("`", "``")}\`.* TO ${account};`
-    : REMEDIES[number];
+  const remedy = number === DATABASE_DENIED ? grantFor(problem) : REMEDIES[number];
   if (remedy) return new RepcastError("setup", problem, remedy);
   if (lacksTls(error)) return new RepcastError("setup", problem, "Give the server a certificate, or relax ssl-mode.");
   if (isCertificateError(error)) {

@@ -7,7 +7,10 @@ import { endpointOf, type MysqlOptions, optionsSchema } from "./url.js";
 const mysql: ReaderKind<MysqlOptions> = {
   options: optionsSchema,
   validate: endpointOf,
-  naming: (settings) => ({ defaultSchema: endpointOf(settings).database, foldsCase: false }),
+  naming(settings) {
+    const { database } = endpointOf(settings);
+    return { database, defaultSchema: database, foldsCase: false };
+  },
   async open(context) {
     const session = await Session.open(endpointOf(context), context);
     return new MysqlReader(session, await readServer(session), context);

@@ -3,6 +3,7 @@ import type { Findings, SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName } from "../../model/table.js";
 import { partitionWarning } from "../gap.js";
+import { accountOf } from "./errors.js";
 import { readLogStatus, type Server } from "./server.js";
 import type { Sql } from "./session.js";
 
@@ -69,7 +70,7 @@ export async function inspectGrants(sql: Sql, { flavour }: Server, { errors }: F
   if (missing.length === 0) return;
   const [current] = await sql.rows<{ account: string }>("SELECT CURRENT_USER() AS account");
   const [, user = "", host = ""] = /^(.*)@(.*)$/s.exec(current?.account ?? "") ?? [];
-  const account = `${escapeId(user, true)}@${escapeId(host, true)}`;
+  const account = accountOf(user, host);
   errors.push(
     refusal(`the user ${user} may not read the log`, `Run: GRANT ${missing.join(", ")} ON *.* TO ${account};`),
   );

@@ -22,7 +22,9 @@ export const xaName = (global: string, branch: string, format: number): string =
 
 function readTable(tokens: Tokens, schema: string): TableName {
   const first = tokens.take()?.name ?? "";
-  return tokens.skip(".") ? { schema: first, name: tokens.take()?.name ?? first } : { schema, name: first };
+  // DELETE may write a table as t.*
+  const second = tokens.skip(".") ? tokens.take()?.name : undefined;
+  return second === undefined ? { schema, name: first } : { schema: first, name: second };
 }
 
 /** Every table that is named before one of `ends`. In a join, that includes some which are only read. */

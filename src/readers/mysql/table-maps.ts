@@ -10,6 +10,8 @@ import type { Sql } from "./session.js";
 const DESCRIPTION_AT = 8;
 /** A server gives a table a new id whenever it opens it again. */
 const MOST_IDS = 10_000;
+const SEQUENCE_COLUMNS =
+  "next_not_cached_value,minimum_value,maximum_value,start_value,increment,cache_size,cycle_option,cycle_count";
 
 export interface MappedTable {
   readonly operations: ReadonlySet<Operation>;
@@ -45,12 +47,13 @@ export class TableMaps {
       : { operations, description: Buffer.from(description) };
     this.byId.set(id, known);
     if (known === earlier || operations.size === 0) return undefined;
-    const read = (declaredTypes: ReadonlyMap<string, string>): undefined => {
-      const whole = { ...known, logged: attempt(() => readTableMap(body, { ...this.dialect, declaredTypes })) };
+    const keep = (mapped: MappedTable): undefined => {
+      const whole = { ...mapped, description: known.description };
       this.byId.set(id, whole);
       this.byName.set(name, whole);
     };
-    return this.dialect.flavour === "mysql" ? read(new Map()) : readDeclaredTypes(this.sql, table).then(read);
+    if (this.dialect.flavour === "mysql") return keep({ operations, logged: this.read(body, new Map()) });
+    return this.readWithCatalog(body, table).then((logged) => keep({ operations, logged }));
   }
 
   tableOfRows(body: Buffer): MappedTable {
@@ -71,13 +74,23 @@ export class TableMaps {
     const { columns = [], key = [] } = current ?? (logged instanceof RepcastError ? undefined : logged?.table) ?? {};
     return { database: table.schema, ...table, columns, key };
   }
-}
 
-function attempt(read: () => LoggedTable): LoggedTable | RepcastError {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof RepcastError) return error;
-    throw error;
+  private read(body: Buffer, declaredTypes: ReadonlyMap<string, string>): LoggedTable | RepcastError {
+    try {
+      return readTableMap(body, { ...this.dialect, declaredTypes });
+    } catch (error) {
+      if (error instanceof RepcastError) return error;
+      throw error;
+    }
+  }
+
+  /** MariaDB's map tells neither some types nor the kind of table. Undefined for a sequence, which is logged as one. */
+  private async readWithCatalog(body: Buffer, table: TableName): Promise<MappedTable["logged"]> {
+    const logged = this.read(body, await readDeclaredTypes(this.sql, table));
+    if (logged instanceof RepcastError) return logged;
+    if (logged.table.columns.map(({ name }) => name).join() === SEQUENCE_COLUMNS) return undefined;
+    const [current] = await readTables(this.sql, "mariadb", table);
+    const obstacle = current?.matchesWildcards && current.obstacle;
+    return obstacle ? new RepcastError("integrity", obstacle.problem, obstacle.remedy) : logged;
   }
 }

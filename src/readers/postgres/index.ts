@@ -7,7 +7,7 @@ import { endpointOf } from "./url.js";
 const postgres: ReaderKind<PostgresOptions> = {
   options: optionsSchema,
   validate: endpointOf,
-  naming: () => ({ defaultSchema: "public", foldsCase: true }),
+  naming: (settings) => ({ database: endpointOf(settings).config.database, defaultSchema: "public", foldsCase: true }),
   open: async (context) => new PostgresReader(await Session.open(endpointOf(context), context), context),
 };
 

@@ -17,6 +17,15 @@ const step = fc.oneof(
   { weight: 8, arbitrary: fc.record({ do: fc.constant("change"), value }) },
   { weight: 3, arbitrary: fc.constant({ do: "commit" }) },
   { weight: 2, arbitrary: fc.constant({ do: "sync" }) },
+  { weight: 2, arbitrary: fc.record({ do: fc.constant("rollBack"), share: fc.integer({ min: 0, max: 4 }) }) },
+  {
+    weight: 3,
+    arbitrary: fc.record({
+      do: fc.constant("twoPhase"),
+      name: fc.constantFrom("a", "b"),
+      outcome: fc.constantFrom("commit", "commit", "rollback"),
+    }),
+  },
   { weight: 2, arbitrary: fc.record({ do: fc.constant("deliver"), share: fc.integer({ min: 0, max: 4 }) }) },
   { weight: 1, arbitrary: fc.constantFrom({ do: "reconnect" }, { do: "crash" }) },
 );
@@ -30,8 +39,9 @@ class Trial {
   /** Committed at the source, synced or not. */
   committed = [];
   open = [];
+  prepared = {};
   transactions = 0;
-  synced = { changes: 0, transactions: 0, cursor: 0 };
+  synced = { changes: 0, transactions: 0, cursor: 0, prepared: {} };
 
   constructor() {
     this.start();
@@ -49,19 +59,39 @@ class Trial {
     this.writing.writer.change(this.open.at(-1));
   }
 
-  commit() {
+  rollBack({ share }) {
+    expect(this.writing.writer.mark()).toBe(this.open.length);
+    this.open.length = Math.floor((this.open.length * share) / 4);
+    this.writing.writer.rollBackTo(this.open.length);
+  }
+
+  /** Ends the open transaction, and returns its position. `changes` take effect with it. */
+  end(changes) {
     const transaction = transactionOf(++this.transactions);
     if (this.open.length === 0) this.writing.writer.begin(transaction);
-    for (const change of this.open) {
+    for (const change of changes) {
       this.committed.push({
         sequence: this.committed.length + 1,
         transaction,
-        endsTransaction: change === this.open.at(-1),
+        endsTransaction: change === changes.at(-1),
         change,
       });
     }
     this.open = [];
-    this.writing.writer.commit(transaction.position);
+    return transaction.position;
+  }
+
+  commit() {
+    this.writing.writer.commit(this.end(this.open));
+  }
+
+  /** Prepares the open transaction under a free name, or else settles the one that has it. */
+  twoPhase({ name, outcome }) {
+    const { [name]: changes, ...others } = this.prepared;
+    this.prepared = changes ? others : { ...others, [name]: this.open };
+    if (!changes) return this.writing.writer.prepare(name, this.end([]));
+    this.commit();
+    expect(this.writing.writer.settle(name, outcome, this.end(outcome === "commit" ? changes : []))).toBe(true);
   }
 
   sync() {
@@ -69,6 +99,7 @@ class Trial {
     this.synced = {
       changes: this.committed.length,
       transactions: this.transactions,
+      prepared: this.prepared,
       cursor: this.cursor.checkpoint.sequence,
     };
   }
@@ -94,6 +125,7 @@ class Trial {
     this.folder = copy;
     this.committed.length = this.synced.changes;
     this.transactions = this.synced.transactions;
+    this.prepared = this.synced.prepared;
     this.open = [];
     this.start();
     expect(this.cursor.checkpoint.sequence).toBe(this.synced.cursor);
@@ -109,7 +141,7 @@ class Trial {
   }
 }
 
-test("through commits, pruning, reconnections and crashes, a cursor reads exactly the synced transactions", () => {
+test("through commits, rollbacks, two-phase commits, pruning, reconnections and crashes, a cursor reads exactly the synced transactions", () => {
   const property = fc.property(fc.array(step, { minLength: 10, maxLength: 60, size: "max" }), (steps) => {
     const trial = new Trial();
     try {
@@ -121,5 +153,5 @@ test("through commits, pruning, reconnections and crashes, a cursor reads exactl
       trial.queue.close();
     }
   });
-  fc.assert(property, { seed: 20_400_101, numRuns: 60 });
+  fc.assert(property, { seed: 20_400_101, numRuns: 120 });
 }, 120_000);
