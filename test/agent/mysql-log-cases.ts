@@ -211,7 +211,7 @@ export const MYSQL_CASES = [
   },
   {
     name: "invisible columns are sent",
-    on: /MySQL/,
+    on: /MySQL (8.4|9)$/,
     setup: "SET sql_generate_invisible_primary_key = ON; CREATE TABLE t (shown int, hidden int INVISIBLE DEFAULT 6)",
     steps: ["INSERT INTO t VALUES (5)"],
     messages: [insert({ my_row_id: "1", shown: "5", hidden: "6" })],

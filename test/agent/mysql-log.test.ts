@@ -8,8 +8,8 @@ import { playCase } from "./play-case.js";
 // A reader gets its whole server's log, so each suite has a server to itself.
 describe.each([
   [
-    "MySQL 8.0, with no GTIDs or checksums",
-    () => startMysql({ version: "8.0", settings: { gtid_mode: "OFF", binlog_checksum: "NONE" } }),
+    "MySQL 8.0.21, with no GTIDs or checksums",
+    () => startMysql({ version: "8.0.21", settings: { gtid_mode: "OFF", binlog_checksum: "NONE" } }),
   ],
   ["MySQL 8.4", () => startMysql({ version: "8.4" })],
   ["MySQL 9", () => startMysql({ version: "9" })],

@@ -14,12 +14,14 @@ import { readQuery } from "./query-event.js";
 import { Fields, undecodable } from "./rows/fields.js";
 import { ROW_EVENTS, readRows } from "./rows/row-event.js";
 import type { Scope } from "./scope.js";
+import { versionNumber } from "./server.js";
 import { classify, xaName } from "./statements.js";
 import type { TableMaps } from "./table-maps.js";
 import type { Tracker } from "./tracker.js";
 
 /** After so much of a compressed transaction, the queue gets a turn to store it. */
 const TURN_BYTES = 2 ** 20;
+const VERSION_BYTES = 50;
 
 export interface AssemblerContext {
   /** Goes in front of an id that does not name its server by itself. */
@@ -92,8 +94,10 @@ export class Assembler {
         return this.prepare(new Fields(body));
       case EVENT.incident:
         throw gap("the server has logged that it failed to log some changes");
-      case EVENT.rotate:
       case EVENT.formatDescription:
+        this.context.tables.noteWriter(versionNumber(new Fields(body, 2).bytes(VERSION_BYTES).toString()));
+        return undefined;
+      case EVENT.rotate:
       case EVENT.previousGtids:
       case EVENT.heartbeat:
         return undefined;

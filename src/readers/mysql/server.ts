@@ -23,16 +23,20 @@ export interface LogStatus {
   logs(schema: string): boolean;
 }
 
+export function versionNumber(text: string): number {
+  const [major = 0, minor = 0, patch = 0] = text.split(/\D/).map(Number);
+  return major * 10_000 + minor * 100 + patch;
+}
+
 export async function readServer(sql: Sql): Promise<Server> {
   const show = "SHOW GLOBAL VARIABLES WHERE Variable_name IN (?)";
   const rows = await sql.rows<{ Variable_name: string; Value: string }>(show, [VARIABLES]);
   const variables = new Map(rows.map(({ Variable_name: name, Value: value }) => [name, value]));
   const version = variables.get("version") ?? "";
-  const [major = 0, minor = 0, patch = 0] = version.split(/\D/).map(Number);
   const flavour = /mariadb/i.test(version) ? "mariadb" : "mysql";
   return {
     flavour,
-    version: major * 10_000 + minor * 100 + patch,
+    version: versionNumber(version),
     identity: variables.get("server_uuid") ?? variables.get("server_id") ?? "",
     hasGtids: flavour === "mariadb" || variables.get("gtid_mode") === "ON",
     variables,

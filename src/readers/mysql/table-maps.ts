@@ -30,7 +30,7 @@ export class TableMaps {
 
   constructor(
     private readonly sql: Sql,
-    private readonly dialect: Omit<Dialect, "declaredTypes">,
+    private dialect: Omit<Dialect, "declaredTypes">,
     private readonly wants: (table: TableName) => ReadonlySet<Operation>,
   ) {}
 
@@ -60,6 +60,15 @@ export class TableMaps {
     const known = this.byId.get(new Fields(body).uint(6));
     if (!known) throw undecodable("rows came without a table map");
     return known;
+  }
+
+  /** The version that wrote a file decides how its maps are read, and the server may since have been upgraded. */
+  noteWriter(version: number): void {
+    const omitsYearSigns = this.dialect.flavour === "mysql" && version < 80022;
+    if (omitsYearSigns === this.dialect.omitsYearSigns) return;
+    this.dialect = { ...this.dialect, omitsYearSigns };
+    this.byId.clear();
+    this.byName.clear();
   }
 
   /** For between transactions, since each describes its tables again. */

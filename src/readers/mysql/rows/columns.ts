@@ -21,6 +21,8 @@ import {
 import { datetimeReader, readDate, readYear, timeReader, timestampReader } from "./temporal.js";
 
 export interface Dialect {
+  /** Before MySQL 8.0.22, YEAR has no place in the list of signs. */
+  readonly omitsYearSigns?: boolean;
   readonly flavour: Flavour;
   /** From a collation's id to its character set's name. */
   readonly charsets: ReadonlyMap<number, string>;

@@ -1,6 +1,7 @@
 import { RepcastError } from "../../../model/errors.js";
 import type { Flavour } from "../session.js";
 import { type ColumnSpec, TYPE } from "./column-specs.js";
+import type { Dialect } from "./columns.js";
 import { Fields, undecodable } from "./fields.js";
 
 const SECTION = {
@@ -17,7 +18,7 @@ const SECTION = {
 } as const;
 
 const INTEGERS = [TYPE.tinyint, TYPE.smallint, TYPE.mediumint, TYPE.int, TYPE.bigint];
-const SIGNED = [...INTEGERS, TYPE.year, TYPE.float, TYPE.double, TYPE.decimal];
+const SIGNED = [...INTEGERS, TYPE.float, TYPE.double, TYPE.decimal];
 const STRINGS = [TYPE.char, TYPE.varchar, TYPE.blob];
 /** Each section lists only the columns that it applies to, and the servers disagree on which have a collation. */
 const COLLATED: Readonly<Record<Flavour, readonly number[]>> = {
@@ -93,13 +94,14 @@ function readKey(specs: readonly ColumnSpec[], sections: Sections): Set<ColumnSp
 }
 
 /** Completes `specs` from the rest of a table map, and returns the key's columns. Unknown sections are passed over. */
-export function readOptionalMetadata(fields: Fields, specs: readonly ColumnSpec[], flavour: Flavour): Set<ColumnSpec> {
+export function readOptionalMetadata(fields: Fields, specs: readonly ColumnSpec[], dialect: Dialect): Set<ColumnSpec> {
+  const { flavour, omitsYearSigns } = dialect;
   const sections = new Map<number, Fields>();
   while (fields.remaining > 0) sections.set(fields.uint(1), new Fields(fields.bytes(fields.packed())));
   const ofType = (...codes: readonly number[]): ColumnSpec[] => specs.filter(({ code }) => codes.includes(code));
 
   readNames(specs, sections.get(SECTION.names), flavour);
-  readSignedness(ofType(...SIGNED), sections);
+  readSignedness(ofType(...SIGNED, ...(omitsYearSigns ? [] : [TYPE.year])), sections);
   readCollations(
     ofType(...COLLATED[flavour]),
     sections.get(SECTION.defaultCollation),

@@ -47,7 +47,7 @@ function readColumns(fields: Fields, { schema, name }: TableName, dialect: Diale
   const specs = readColumnSpecs(fields.bytes(count), new Fields(fields.bytes(fields.packed())));
   const nullabilityBytes = Math.ceil(count / 8);
   fields.skip(nullabilityBytes);
-  const key = readOptionalMetadata(fields, specs, dialect.flavour);
+  const key = readOptionalMetadata(fields, specs, dialect);
   const codecs = specs.map((spec) => ({ spec, ...within(`column ${spec.name}`, () => columnCodec(spec, dialect)) }));
   const shown = codecs.slice(0, specs.findLastIndex((spec) => !isHidden(spec, dialect)) + 1);
   return {
