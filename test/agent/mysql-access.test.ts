@@ -46,6 +46,19 @@ describe.each([
     await expectDelivery(rig);
   });
 
+  test("a grant on some columns is widened to the table, which is enough to know its JSON", async () => {
+    const rig = await createRig("CREATE TABLE t (id int PRIMARY KEY, note json)", { serverUrl: server.url });
+    const username = uniqueName("narrow");
+    await rig.sql(`CREATE USER ${username} IDENTIFIED BY 'secret'; GRANT SELECT (id) ON t TO ${username};
+      GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${username}`);
+    rig.configure({ connections: { db: withParts(rig.database.url, { username, password: "secret" }) } });
+    await rig.sql(fixesIn((await rig.repcast("check")).stdout).find((fix) => fix.startsWith("GRANT")));
+    await rig.once();
+    await rig.sql("INSERT INTO t VALUES (1, '[2]')");
+    await rig.once();
+    expect(rig.changes()[0].new).toEqual({ id: 1, note: [2] });
+  });
+
   test("rights may come from a role", async () => {
     const rig = await newRig();
     const [username, role] = [uniqueName("user"), uniqueName("role")];

@@ -210,6 +210,20 @@ export const MYSQL_CASES = [
     messages: [insert({ "a b": "1" }), truncate, truncate],
   },
   {
+    name: "a truncate is sent from a procedure with a temporary table, and not for a temporary table of the same name",
+    setup: `${IDS}; CREATE PROCEDURE refresh() BEGIN
+      CREATE TEMPORARY TABLE fresh AS SELECT 1 AS id; TRUNCATE t; INSERT INTO t SELECT id FROM fresh; END`,
+    steps: [
+      [
+        "legacy",
+        "SET binlog_format = STATEMENT; CREATE TEMPORARY TABLE t (id int); INSERT INTO t VALUES (9); TRUNCATE t",
+      ],
+      "CALL refresh()",
+      ["legacy", "DROP TABLE t; TRUNCATE t"],
+    ],
+    messages: [truncate, ...ids(1), truncate],
+  },
+  {
     name: "invisible columns are sent",
     on: /MySQL (8.4|9)$/,
     setup: "SET sql_generate_invisible_primary_key = ON; CREATE TABLE t (shown int, hidden int INVISIBLE DEFAULT 6)",

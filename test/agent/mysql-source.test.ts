@@ -60,6 +60,25 @@ describe.each([
     expect(rig.ids()).toEqual([2]);
   });
 
+  test("a log that was reset is a gap, even once it has grown to the same size", async () => {
+    const rig = await newRig();
+    const reset = name === "MariaDB" ? "RESET MASTER" : "RESET BINARY LOGS AND GTIDS";
+    await rig.sql(reset);
+    await rig.once();
+    await rig.sql("INSERT INTO t VALUES (1, ''); DO SLEEP(1)");
+    await rig.once();
+    // The server resets its log only once it has noticed that the last reader has gone.
+    for (const { id } of await rig.sql(
+      "SELECT id AS id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'",
+    )) {
+      await rig.sql(`KILL ${id}`).catch(() => undefined);
+    }
+    await eventually(() => rig.sql(reset));
+    await rig.sql("INSERT INTO t VALUES (2, ''); INSERT INTO t VALUES (3, '')");
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(/the log was reset/));
+    expect(rig.ids()).toEqual([1]);
+  });
+
   test("the server shuts down with the agent attached, and the agent resumes when it is back", async () => {
     const rig = await newRig();
     await rig.run();
@@ -133,7 +152,7 @@ describe.each([
     await rig.sql(
       "INSERT INTO t VALUES (1, ''); INSERT INTO child VALUES (1); DELETE FROM t; ALTER TABLE parts TRUNCATE PARTITION p0",
     );
-    expect((await rig.once()).stderr).toContain("was emptied or moved");
+    expect((await rig.once()).stderr).toContain("came or went with a whole partition");
     expect(rig.changes().map(({ op, table }) => `${op} ${table}`)).toEqual(["insert t", "insert child", "delete t"]);
   });
 
@@ -190,4 +209,40 @@ test.each([
   rig.configure({ connections: { db: stranger.database.url } });
   expect(await rig.repcast("run", "--once")).toMatchObject(failure(/Changes may be missing/));
   expect(rig.ids()).toEqual([]);
+});
+
+test("a commit that waits for a semi-synchronous replica is no gap", async () => {
+  const server = await startMysql();
+  onTestFinished(() => server.stop());
+  const rig = await createRig(KEYED_TABLE, { serverUrl: server.url });
+  const first = await rig.run();
+  await rig.sql(`INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so';
+    SET GLOBAL rpl_semi_sync_source_timeout = 600000, GLOBAL rpl_semi_sync_source_enabled = ON`);
+  const waiting = rig.sql("INSERT INTO t VALUES (1, '')", "writer");
+  await eventually(() => expect(rig.ids()).toEqual([1]));
+  await first.stop();
+  const second = rig.project.start("run", "--once");
+  await eventually(() => expect(second.output.stderr).toContain("has not committed"));
+  await rig.sql("SET GLOBAL rpl_semi_sync_source_enabled = OFF");
+  await waiting;
+  expect([(await second.ended).code, rig.ids()]).toEqual([0, [1]]);
+});
+
+test("MariaDB: names in lower case, a type that changes under the agent, and a sequence number that goes back", async () => {
+  const server = await startMariadb({ settings: { lower_case_table_names: "1" } });
+  onTestFinished(() => server.stop());
+  const rig = await createRig("CREATE TABLE T (id binary(16) PRIMARY KEY)", { serverUrl: server.url });
+  rig.configure({ connections: { db: rig.database.url.replace("scratch", "SCRATCH") } });
+  expect((await rig.repcast("check")).stdout).toContain(`Write ${rig.database.name} in the URL`);
+  rig.configure();
+  const agent = await rig.run();
+  await rig.sql("INSERT INTO T VALUES (REPEAT(x'00', 16))");
+  await eventually(() => expect(rig.ids()).toHaveLength(1));
+  await rig.sql(
+    "TRUNCATE T; ALTER TABLE T MODIFY id uuid; SET gtid_seq_no = 1; INSERT INTO T VALUES (REPEAT(x'00', 16))",
+  );
+  await eventually(() =>
+    expect(rig.ids()).toEqual([`${"A".repeat(22)}==`, undefined, "00000000-0000-0000-0000-000000000000"]),
+  );
+  expect(agent.output.stderr).toContain("gtid_strict_mode");
 });

@@ -5,6 +5,7 @@ import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { timeTextOf } from "../../model/text-forms.js";
 import { gap } from "../gap.js";
+import { blamingTable } from "./errors.js";
 import { type BinlogEvent, EVENT, FLAG, INERT_EVENTS } from "./events.js";
 import { readGroupStart } from "./group-start.js";
 import type { Gtid } from "./gtid-set.js";
@@ -126,10 +127,15 @@ export class Assembler {
   }
 
   private begin(event: BinlogEvent): undefined {
-    const { sink, tracker, tables, identity } = this.context;
+    const { sink, tracker, tables, identity, log } = this.context;
     const { gtid, commitMicros, isBegun } = readGroupStart(event);
     const name = gtid?.text ?? `${tracker.seen.file}:${tracker.seen.offset - event.size}`;
     const id = gtid && event.type !== EVENT.mariadbGtid ? name : `${identity}:${name}`;
+    if (gtid && tracker.hasPassed(gtid)) {
+      log.warn(
+        `${name} does not come after the one before it, so ids and messages may repeat. Turn gtid_strict_mode on.`,
+      );
+    }
     this.abandon();
     tables.trim();
     this.group = { gtid, name, isBegun, ordinal: 0 };
@@ -161,14 +167,17 @@ export class Assembler {
 
   private takeRows(op: Operation, { type, body }: BinlogEvent): undefined {
     const { open: group } = this;
-    const { operations, logged } = this.context.tables.tableOfRows(body);
+    const { sink, tables } = this.context;
+    const { operations, logged } = tables.tableOfRows(body);
     let ordinal = group.ordinal;
-    if (logged && operations.has(op)) {
-      if (logged instanceof RepcastError) throw logged;
-      const { table } = logged;
-      readRows(type, body, logged, (old, row) =>
-        this.context.sink.change({ op, table, ordinal: ordinal++, old, new: row }),
-      );
+    try {
+      if (logged && operations.has(op)) {
+        if (logged instanceof RepcastError) throw logged;
+        const { table } = logged;
+        readRows(type, body, logged, (old, row) => sink.change({ op, table, ordinal: ordinal++, old, new: row }));
+      }
+    } catch (error) {
+      throw error instanceof RepcastError && error.kind === "integrity" ? blamingTable(error) : error;
     }
     group.ordinal = Math.max(group.ordinal + body.length, ordinal);
   }
@@ -176,7 +185,8 @@ export class Assembler {
   private takeStatement(event: BinlogEvent): Promise<void> | undefined {
     const { sink, scope, tables, charsets, log } = this.context;
     const { open: group } = this;
-    const statement = classify(readQuery(event, charsets));
+    const query = readQuery(event, charsets);
+    const statement = classify(query);
     const endIfAlone = (): undefined => (group.isBegun ? undefined : this.commit());
     switch (statement.kind) {
       case "begin":
@@ -202,15 +212,16 @@ export class Assembler {
         log.warn(`the XA transaction ${statement.name} was prepared before the first run, so its rows are not sent`);
         return undefined;
       case "truncate": {
-        const table = scope.named(statement.table);
-        if (event.flags & FLAG.usesTemporaryTable || !scope.wants(table).has("truncate")) return endIfAlone();
+        const table = scope.truncated(statement.table, query);
+        if (!table) return endIfAlone();
         return tables.shapeOf(table).then((shape) => {
           sink.change({ op: "truncate", table: shape, ordinal: group.ordinal++, old: null, new: null });
           endIfAlone();
         });
       }
       default:
-        scope.judge(statement);
+        scope.judge(statement, query);
+        if (!group.isBegun) tables.noteDefinition();
         return endIfAlone();
     }
   }

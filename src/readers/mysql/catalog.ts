@@ -1,5 +1,5 @@
 import type { SourceTable } from "../../contracts/reader.js";
-import { RepcastError } from "../../model/errors.js";
+import { messageOf, RepcastError } from "../../model/errors.js";
 import { type ColumnType, qualifiedName, type TableName } from "../../model/table.js";
 import { textDecoder, UNKNOWN_CHARSET_REMEDY } from "./rows/charsets.js";
 import { NEW_TEMPORAL_REMEDY } from "./rows/column-specs.js";
@@ -29,15 +29,15 @@ const identity = ({ schema, name }: TableName): string => `${schema}\0${name}`;
 /** Rows of a view of information_schema, for one table or all of the users'. */
 async function describing<Row extends TableName>(
   sql: Sql,
-  query: { readonly select: string; readonly from: string; readonly schema?: string; readonly order?: string },
+  query: { readonly select: string; readonly from: string; readonly order?: string },
   only?: TableName,
 ): Promise<Row[]> {
-  const { select, from, schema = "TABLE_SCHEMA", order = "1, 2" } = query;
+  const { select, from, order = "1, 2" } = query;
   const scope = only
-    ? `${schema} = ? AND TABLE_NAME = ?`
-    : `${schema} NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`;
+    ? "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+    : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`;
   return sql.rows<Row>(
-    `SELECT ${schema} AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}
+    `SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}
      WHERE ${scope} ORDER BY ${order}`,
     only ? [only.schema, only.name] : [],
   );
@@ -49,15 +49,30 @@ export function readColumns(sql: Sql, only?: TableName): Promise<CatalogColumn[]
   return describing(sql, { select, from: "COLUMNS", order: "ORDINAL_POSITION" }, only);
 }
 
-/** MariaDB's JSON is LONGTEXT with a `json_valid` check. This gives its columns the type `json`. */
-async function withJson(sql: Sql, columns: CatalogColumn[], only?: TableName): Promise<CatalogColumn[]> {
-  if (!columns.some(({ dataType }) => dataType === JSON_IN_TEXT.name)) return columns;
-  const query = { select: "CHECK_CLAUSE AS clause", from: "CHECK_CONSTRAINTS", schema: "CONSTRAINT_SCHEMA" };
-  const rows = await describing<TableName & { clause: string }>(sql, query, only);
-  const checks = new Set(rows.map((row) => `${identity(row)}\0${row.clause}`));
+/** Undefined if the table is gone, or the user may read only some of its columns. */
+export async function readDefinition(sql: Sql, { schema, name }: TableName): Promise<string | undefined> {
+  try {
+    return String((await sql.rawRows(`SHOW CREATE TABLE ${backquoted(schema)}.${backquoted(name)}`))[0]?.[1]);
+  } catch (error) {
+    if (/command denied|doesn't exist|Unknown database|references invalid/.test(messageOf(error))) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * MariaDB's JSON is LONGTEXT with a `json_valid` check. This gives its columns the type `json`. CHECK_CONSTRAINTS
+ * would hide that from a user whose grants are on tables.
+ */
+async function withJson(sql: Sql, columns: CatalogColumn[]): Promise<CatalogColumn[]> {
+  const isCandidate = ({ dataType }: CatalogColumn): boolean => dataType === JSON_IN_TEXT.name;
+  const definitions = new Map<string, string | undefined>();
+  for (const row of columns.filter(isCandidate)) {
+    if (!definitions.has(identity(row))) definitions.set(identity(row), await readDefinition(sql, row));
+  }
   return columns.map((row) => {
-    const isChecked = checks.has(`${identity(row)}\0json_valid(${backquoted(row.column)})`);
-    return isChecked && row.dataType === JSON_IN_TEXT.name ? { ...row, dataType: "json" } : row;
+    const isJson =
+      isCandidate(row) && definitions.get(identity(row))?.includes(` CHECK (json_valid(${backquoted(row.column)}))`);
+    return isJson ? { ...row, dataType: "json" } : row;
   });
 }
 
@@ -98,7 +113,7 @@ export async function readTables(sql: Sql, flavour: Flavour, only?: TableName): 
   const tables = await describing<TableRow>(sql, { select: "TABLE_TYPE AS kind", from: "TABLES" }, only);
   const listed = await readColumns(sql, only);
   const columnsOf = new Map<string, CatalogColumn[]>(tables.map((table) => [identity(table), []]));
-  for (const column of flavour === "mariadb" ? await withJson(sql, listed, only) : listed) {
+  for (const column of flavour === "mariadb" ? await withJson(sql, listed) : listed) {
     columnsOf.get(identity(column))?.push(column);
   }
   return tables.map((table) => {
@@ -119,7 +134,7 @@ export async function readTables(sql: Sql, flavour: Flavour, only?: TableName): 
 
 /** For MariaDB: each column's type by its name. Empty if the table is gone. */
 export async function readDeclaredTypes(sql: Sql, table: TableName): Promise<ReadonlyMap<string, string>> {
-  const columns = await withJson(sql, await readColumns(sql, table), table);
+  const columns = await withJson(sql, await readColumns(sql, table));
   return new Map(columns.map(({ column, dataType }) => [column, dataType]));
 }
 

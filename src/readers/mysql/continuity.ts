@@ -1,6 +1,6 @@
-import { messageOf } from "../../model/errors.js";
+import { messageOf, RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
-import { GtidSet } from "./gtid-set.js";
+import { GtidList, GtidSet } from "./gtid-set.js";
 import { isBefore, type Position } from "./position.js";
 import type { Server } from "./server.js";
 import type { Flavour, Sql } from "./session.js";
@@ -16,14 +16,16 @@ export interface Memo {
   readonly schemas: readonly string[];
 }
 
-async function requireGtids(sql: Sql, read: GtidSet): Promise<void> {
+async function requireGtids(sql: Sql, read: GtidSet, isSameServer: boolean): Promise<void> {
   const [sets] = await sql.rows<Record<string, string>>(
     "SELECT @@global.gtid_executed AS executed, @@gtid_purged AS purged",
   );
   if (!GtidSet.parse(sets?.executed ?? "").covers(read)) {
-    throw gap(
-      `the server lacks some of the transactions ${read}: it is another server, or an older copy, or its log was reset`,
-    );
+    const problem = `the server has not committed all of ${read}`;
+    // A transaction is in the log before it commits, and waits there for a semi-synchronous replica.
+    if (isSameServer)
+      throw new RepcastError("transient", problem, "If this lasts, its log was reset: run repcast teardown.");
+    throw gap(`${problem}: it is another server, or an older copy`);
   }
   if (!read.covers(GtidSet.parse(sets?.purged ?? ""))) throw gap(`the server has purged transactions after ${read}`);
 }
@@ -45,7 +47,7 @@ async function requireFile(sql: Sql, position: Position): Promise<void> {
   const ends = rows.map((row) => ({ file: row.Log_name, offset: Number(row.File_size) }));
   const found = ends.find((end) => end.file === file);
   const isTooShort = (found ? [found] : ends).every((end) => isBefore(end, position));
-  if (isTooShort || (found && gtids && !(await beginsEvent(sql, position)))) {
+  if (isTooShort || (found && gtids instanceof GtidList && !(await beginsEvent(sql, position)))) {
     throw gap(`the server's log has no event at ${file}:${offset}: it is another server, or its log was reset`);
   }
   if (gtids) return;
@@ -61,7 +63,7 @@ export async function resumption(sql: Sql, server: Server, memo: Memo, position:
   if (memo.flavour !== server.flavour || !(isSameServer || String(from.gtids ?? ""))) {
     throw gap(`the URL leads to server ${server.identity}, but the queue was read from ${memo.identity}`);
   }
-  if (from.gtids instanceof GtidSet) await requireGtids(sql, from.gtids);
-  else if (isSameServer) await requireFile(sql, from);
-  return from;
+  if (isSameServer) await requireFile(sql, from);
+  if (from.gtids instanceof GtidSet) await requireGtids(sql, from.gtids, isSameServer);
+  return isSameServer ? from : { ...from, created: undefined };
 }

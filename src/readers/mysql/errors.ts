@@ -27,6 +27,14 @@ export const errorNumber = (error: unknown): number => (error as { errno?: numbe
 
 export const lacksTls = (error: unknown): boolean => /does not support secure/.test(messageOf(error));
 
+/** Adds the way past a transaction that one table's rows are to blame for. */
+export function blamingTable({ problem, remedy }: RepcastError): RepcastError {
+  const wayOn =
+    "The reader has stopped before this transaction. To get past it, leave the table out of the subscriptions for " +
+    "one run, or run repcast teardown; then reload the consumers.";
+  return new RepcastError("integrity", problem, `${remedy} ${wayOn}`);
+}
+
 export const accountOf = (user: string, host: string): string => `${escapeId(user, true)}@${escapeId(host, true)}`;
 
 function grantFor(denial: string): string {

@@ -30,7 +30,7 @@ export const INERT_EVENTS: ReadonlySet<number> = new Set([
   3, 5, 9, 11, 13, 14, 17, 28, 29, 36, 37, 41, 160, 161, 163, 164,
 ]);
 
-export const FLAG = { usesTemporaryTable: 0x4, artificial: 0x20, ignorable: 0x80 } as const;
+export const FLAG = { threadSpecific: 0x4, artificial: 0x20, ignorable: 0x80 } as const;
 
 export interface BinlogEvent {
   readonly type: number;
@@ -61,6 +61,7 @@ export function eventOf(bytes: Buffer, trailerBytes: number): BinlogEvent {
 
 /** Checks the events of one stream. Each file says whether its events have checksums. */
 export class EventReader {
+  hasDescription = false;
   /** Before the first file, the server uses the algorithm that the client named. */
   private hasChecksums = true;
 
@@ -71,6 +72,7 @@ export class EventReader {
       const algorithm = event.body.at(-1);
       if (algorithm !== 0 && algorithm !== 1)
         throw undecodable(`a file has the unknown checksum algorithm ${algorithm}`);
+      this.hasDescription = true;
       this.hasChecksums = algorithm === 1;
       // This flag is set and cleared in place, so the checksum leaves it out.
       bytes.writeUInt16LE(event.flags & ~IN_USE, FLAGS_AT);

@@ -108,6 +108,8 @@ export class GtidSet implements GtidState {
   }
 }
 
+const domainOf = (gtid: string): string => gtid.slice(0, gtid.indexOf("-"));
+
 /** MariaDB's state: the latest transaction of each domain. */
 export class GtidList implements GtidState {
   private readonly domains = new Map<string, string>();
@@ -119,12 +121,17 @@ export class GtidList implements GtidState {
   }
 
   add({ text }: Pick<Gtid, "text">): void {
-    this.domains.set(text.slice(0, text.indexOf("-")), text);
+    this.domains.set(domainOf(text), text);
   }
 
   /** A domain's numbers need not rise, so only the very same transaction proves anything. */
   covers(other: GtidList): boolean {
     return [...other.domains].every(([domain, gtid]) => this.domains.get(domain) === gtid);
+  }
+
+  hasPassed({ text, number }: Gtid): boolean {
+    const latest = this.domains.get(domainOf(text));
+    return latest !== undefined && number <= BigInt(latest.slice(latest.lastIndexOf("-") + 1));
   }
 
   toString(): string {

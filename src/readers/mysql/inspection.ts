@@ -1,8 +1,8 @@
-import { escapeId } from "mysql2";
 import type { Findings, SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName } from "../../model/table.js";
 import { partitionWarning } from "../gap.js";
+import { backquoted, readDefinition } from "./catalog.js";
 import { accountOf } from "./errors.js";
 import { readLogStatus, type Server } from "./server.js";
 import type { Sql } from "./session.js";
@@ -47,6 +47,9 @@ export function inspectSettings(server: Server, { errors, warnings }: Findings):
       `the log has no checksums, so damage may go unnoticed. ${setting(server, "binlog_checksum", "'CRC32'")}`,
     );
   }
+  if (variables.get("binlog_transaction_compression") === "ON") {
+    warnings.push("transactions are compressed, so each is held whole, and the largest decides the agent's memory");
+  }
   const keptSeconds = Number(
     variables.get("binlog_expire_logs_seconds") ?? Number(variables.get("expire_logs_days")) * DAY_SECONDS,
   );
@@ -56,6 +59,12 @@ export function inspectSettings(server: Server, { errors, warnings }: Findings):
       `the server purges its log after ${keptSeconds}s, so a longer stop of the agent leaves a gap. ${longer}`,
     );
   }
+}
+
+async function readAccount(sql: Sql): Promise<string> {
+  const [current] = await sql.rows<{ account: string }>("SELECT CURRENT_USER() AS account");
+  const [, user = "", host = ""] = /^(.*)@(.*)$/s.exec(current?.account ?? "") ?? [];
+  return accountOf(user, host);
 }
 
 /** Active roles count, since SHOW GRANTS includes what they give. */
@@ -68,12 +77,8 @@ export async function inspectGrants(sql: Sql, { flavour }: Server, { errors }: F
     (right) => !new RegExp(`(^|, ?)(ALL PRIVILEGES|${right})(,|$)`).test(grants),
   );
   if (missing.length === 0) return;
-  const [current] = await sql.rows<{ account: string }>("SELECT CURRENT_USER() AS account");
-  const [, user = "", host = ""] = /^(.*)@(.*)$/s.exec(current?.account ?? "") ?? [];
-  const account = accountOf(user, host);
-  errors.push(
-    refusal(`the user ${user} may not read the log`, `Run: GRANT ${missing.join(", ")} ON *.* TO ${account};`),
-  );
+  const account = await readAccount(sql);
+  errors.push(refusal(`${account} may not read the log`, `Run: GRANT ${missing.join(", ")} ON *.* TO ${account};`));
 }
 
 /** Finds the changes of these tables that would never be in the log. */
@@ -100,14 +105,17 @@ export async function inspectTables(
   // From MySQL 9.6 the server runs cascades itself, and logs their rows.
   const logsCascades = variables.get("innodb_native_foreign_keys") === "OFF";
   for (const table of tables) {
-    const [[, definition] = []] = await sql.rawRows(
-      `SHOW CREATE TABLE ${escapeId(table.schema, true)}.${escapeId(table.name, true)}`,
-    );
-    if (!logsCascades && /^ +CONSTRAINT .* ON (DELETE|UPDATE) (CASCADE|SET NULL)/m.test(String(definition))) {
+    const definition = await readDefinition(sql, table);
+    if (definition === undefined) {
+      const grant = `GRANT SELECT ON ${backquoted(table.schema)}.${backquoted(table.name)} TO ${await readAccount(sql)};`;
+      errors.push(refusal(`the user may not see all of ${qualifiedName(table)}`, `Run: ${grant}`));
+      continue;
+    }
+    if (!logsCascades && /^ +CONSTRAINT .* ON (DELETE|UPDATE) (CASCADE|SET NULL)/m.test(definition)) {
       warnings.push(
         `${qualifiedName(table)} has a foreign key that cascades, and the rows that it changes are not in the log`,
       );
     }
-    if (/^\s*(\/\*!\d+ )?PARTITION BY /m.test(String(definition))) warnings.push(partitionWarning(table));
+    if (/^\s*(\/\*!\d+ )?PARTITION BY /m.test(definition)) warnings.push(partitionWarning(table));
   }
 }

@@ -1,12 +1,15 @@
 import { inflateSync } from "node:zlib";
 import { messageOf } from "../../model/errors.js";
-import { type BinlogEvent, EVENT } from "./events.js";
+import { type BinlogEvent, EVENT, FLAG } from "./events.js";
 import { textDecoder } from "./rows/charsets.js";
 import { Fields, undecodable } from "./rows/fields.js";
 
 /** A statement as the log has it, with what decides how it is read. */
 export interface Query {
   readonly sql: string;
+  readonly thread: number;
+  /** It may have used a temporary table. It is also set for much else. */
+  readonly isThreadSpecific: boolean;
   /** The session's current database. */
   readonly schema: string;
   readonly hasAnsiQuotes: boolean;
@@ -41,8 +44,10 @@ function inflate(fields: Fields): Buffer {
   }
 }
 
-export function readQuery({ type, body }: BinlogEvent, charsets: ReadonlyMap<number, string>): Query {
-  const fields = new Fields(body, 8);
+export function readQuery({ type, body, flags }: BinlogEvent, charsets: ReadonlyMap<number, string>): Query {
+  const fields = new Fields(body);
+  const thread = fields.uint(4);
+  fields.skip(4);
   const schemaBytes = fields.uint(1);
   fields.skip(2);
   const variableBytes = fields.uint(2);
@@ -53,6 +58,8 @@ export function readQuery({ type, body }: BinlogEvent, charsets: ReadonlyMap<num
   const text = (type === EVENT.compressedQuery ? inflate(fields) : fields.rest()).subarray(0, MAX_STATEMENT_BYTES);
   return {
     sql: textDecoder(charsets.get(collation) ?? "")?.(text, 0, text.length) ?? text.toString(),
+    thread,
+    isThreadSpecific: (flags & FLAG.threadSpecific) !== 0,
     schema,
     hasAnsiQuotes: (sqlMode & ANSI_QUOTES) !== 0n,
     hasBackslashEscapes: (sqlMode & NO_BACKSLASH_ESCAPES) === 0n,

@@ -51,6 +51,11 @@ export class MysqlReader implements Reader {
         new RepcastError("configuration", "serverId is the server's own", "Remove it, or take another."),
       );
     }
+    const { database } = endpointOf(this.context);
+    if (server.variables.get("lower_case_table_names") === "1" && database !== database.toLowerCase()) {
+      const remedy = `Write ${database.toLowerCase()} in the URL.`;
+      findings.errors.push(new RepcastError("configuration", "this server keeps names in lower case", remedy));
+    }
     if (findings.errors.length > 0) return findings;
     await inspectTables(
       session,
@@ -89,7 +94,7 @@ export class MysqlReader implements Reader {
       ...{ charsets, scope, sink, log, signal },
       identity: server.flavour === "mysql" ? server.identity : context.name,
       tables: new TableMaps(session, { flavour: server.flavour, charsets }, (table) => scope.wants(table)),
-      tracker: new Tracker(stored, from.gtids !== undefined),
+      tracker: new Tracker({ ...from, gtids: stored.gtids }, from.gtids !== undefined),
     });
     const dump = {
       session: await Session.open(endpointOf(context), context),

@@ -3,23 +3,26 @@ import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName } from "../../model/table.js";
+import { blamingTable } from "./errors.js";
+import type { Query } from "./query-event.js";
 import type { Statement } from "./statements.js";
 
 /** No pattern takes the server's own tables. */
 const SYSTEM_SCHEMAS = ["mysql", "sys", "performance_schema", "information_schema"];
 const NOTHING: ReadonlySet<Operation> = new Set();
 
+const keyOf = (table: TableName, { thread }: Query): string => `${thread} ${qualifiedName(table)}`;
+
 function statementFormat(subject: string): RepcastError {
-  return new RepcastError(
-    "integrity",
-    `${subject} was logged as a statement, without its rows, by a session whose binlog_format was not ROW`,
-    "Make every session use binlog_format = ROW.",
-  );
+  const problem = `${subject} was logged as a statement, without its rows, by a session whose binlog_format was not ROW`;
+  return blamingTable(new RepcastError("integrity", problem, "Make every session use binlog_format = ROW."));
 }
 
 /** Which of the log's tables matter, and what a statement about them means. */
 export class Scope {
   private readonly warned = new Set<string>();
+  /** Those that have a subscribed table's name. Only sessions that log statements log them at all. */
+  private readonly temporaryTables = new Set<string>();
 
   constructor(
     private readonly sink: ChangeSink,
@@ -34,29 +37,58 @@ export class Scope {
     return SYSTEM_SCHEMAS.includes(table.schema) ? NOTHING : this.sink.wants(table);
   }
 
-  /** The table that a statement means by a name. */
-  named({ schema, name }: TableName): TableName {
-    return this.foldsCase ? { schema: schema.toLowerCase(), name: name.toLowerCase() } : { schema, name };
+  /** The table whose truncate must be sent, if there is one. */
+  truncated(written: TableName, query: Query): TableName | undefined {
+    return this.subscribed([written], query).find((table) => this.wants(table).has("truncate"));
   }
 
   /** Throws if the statement changed subscribed rows that the log does not give. */
-  judge(statement: Statement): void {
-    if (statement.kind === "partitions" && this.wants(this.named(statement.table)).size > 0) {
-      this.log.warn(`a partition of ${qualifiedName(statement.table)} was emptied or moved, and no message says so`);
+  judge(statement: Statement, query: Query): void {
+    switch (statement.kind) {
+      case "createTemporary":
+        for (const table of this.subscribed(statement.tables, query)) this.temporaryTables.add(keyOf(table, query));
+        break;
+      case "dropTemporary":
+        for (const table of statement.tables) this.temporaryTables.delete(keyOf(this.named(table), query));
+        break;
+      case "partitions":
+        for (const table of this.subscribed(statement.tables, query)) {
+          this.log.warn(`rows of ${qualifiedName(table)} came or went with a whole partition, and no message says so`);
+        }
+        break;
+      case "call": {
+        const call = `a call of the function ${qualifiedName(statement.routine)}`;
+        if (this.schemas.includes(this.named(statement.routine).schema)) throw statementFormat(call);
+        this.warnOnce(call, `${call} was logged as a statement, so what it changed is not sent`);
+        break;
+      }
+      case "write": {
+        const [wanted] = this.subscribed(statement.tables, query);
+        if (wanted) throw statementFormat(`a write to ${qualifiedName(wanted)}`);
+        const neighbour = statement.tables.find((table) => this.schemas.includes(this.named(table).schema));
+        const risk =
+          "Nobody subscribes to it, but if it is a view, or has triggers, what it changed elsewhere is not sent";
+        if (neighbour)
+          this.warnOnce(neighbour.schema, `a write to ${qualifiedName(neighbour)} was logged as a statement. ${risk}`);
+      }
     }
-    if (statement.kind === "call" && this.schemas.includes(this.named(statement.routine).schema)) {
-      throw statementFormat(`a call of the function ${qualifiedName(statement.routine)}`);
-    }
-    if (statement.kind !== "write") return;
-    const tables = statement.tables.map((table) => this.named(table));
-    const wanted = tables.find((table) => this.wants(table).size > 0);
-    if (wanted) throw statementFormat(`a write to ${qualifiedName(wanted)}`);
-    const neighbour = tables.find(({ schema }) => this.schemas.includes(schema) && !this.warned.has(schema));
-    if (!neighbour) return;
-    this.warned.add(neighbour.schema);
-    this.log.warn(
-      `a write to ${qualifiedName(neighbour)} was logged as a statement. Nobody subscribes to it, but if it is a ` +
-        "view, or has triggers, what it changed elsewhere is not sent",
-    );
+  }
+
+  /** The table that a statement means by a name. */
+  private named({ schema, name }: TableName): TableName {
+    return this.foldsCase ? { schema: schema.toLowerCase(), name: name.toLowerCase() } : { schema, name };
+  }
+
+  private subscribed(written: readonly TableName[], query: Query): TableName[] {
+    const isTemporary = (table: TableName): boolean =>
+      query.isThreadSpecific && this.temporaryTables.has(keyOf(table, query));
+    return written
+      .map((table) => this.named(table))
+      .filter((table) => this.wants(table).size > 0 && !isTemporary(table));
+  }
+
+  private warnOnce(subject: string, message: string): void {
+    if (!this.warned.has(subject)) this.log.warn(message);
+    this.warned.add(subject);
   }
 }

@@ -3,7 +3,15 @@ import type { Flavour, Sql } from "./session.js";
 
 const VARIABLES = [
   ...["version", "server_id", "server_uuid", "lower_case_table_names", "innodb_native_foreign_keys"],
-  ...["log_bin", "binlog_format", "binlog_row_image", "binlog_row_metadata", "binlog_checksum", "sync_binlog"],
+  ...[
+    "log_bin",
+    "binlog_format",
+    "binlog_row_image",
+    "binlog_row_metadata",
+    "binlog_checksum",
+    "binlog_transaction_compression",
+    "sync_binlog",
+  ],
   ...["binlog_expire_logs_seconds", "expire_logs_days", "log_slave_updates", "log_replica_updates", "gtid_mode"],
 ];
 

@@ -97,6 +97,7 @@ export class Session implements Sql {
     const seconds = Math.ceil(this.patience.timeoutMs / 1000);
     // An open transaction would hold locks on what it had read, and so block the application's DDL.
     await this.rows(`SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1, sql_select_limit = ~0,
+      sql_quote_show_create = 1, lc_messages = 'en_US',
       wait_timeout = ${YEAR_SECONDS}, lock_wait_timeout = ${seconds}, net_write_timeout = ${Math.max(seconds, 60)}`);
   }
 

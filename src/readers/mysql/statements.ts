@@ -6,7 +6,8 @@ import { Tokens } from "./sql-tokens.js";
 export type Statement =
   | { readonly kind: "begin" | "commit" | "rollback" | "other" }
   | { readonly kind: "savepoint" | "rollbackTo" | "xaCommit" | "xaRollback"; readonly name: string }
-  | { readonly kind: "truncate" | "partitions"; readonly table: TableName }
+  | { readonly kind: "truncate"; readonly table: TableName }
+  | { readonly kind: "partitions" | "createTemporary" | "dropTemporary"; readonly tables: readonly TableName[] }
   /** A write that was logged as text. It changed some of these tables. */
   | { readonly kind: "write"; readonly tables: readonly TableName[] }
   /** A call of a stored function that wrote, logged as text. */
@@ -22,9 +23,7 @@ export const xaName = (global: string, branch: string, format: number): string =
 
 function readTable(tokens: Tokens, schema: string): TableName {
   const first = tokens.take()?.name ?? "";
-  // DELETE may write a table as t.*
-  const second = tokens.skip(".") ? tokens.take()?.name : undefined;
-  return second === undefined ? { schema, name: first } : { schema: first, name: second };
+  return tokens.skip(".") ? { schema: first, name: tokens.take()?.name ?? "" } : { schema, name: first };
 }
 
 /** Every table that is named before one of `ends`. In a join, that includes some which are only read. */
@@ -40,15 +39,27 @@ function readTableList(tokens: Tokens, schema: string, ends: readonly string[]):
   return tables;
 }
 
+/** What comes before FROM, or before a USING that starts the join, may be aliases. */
+function readDeleted(tokens: Tokens, schema: string): TableName[] {
+  const ends = ["WHERE", "ORDER", "LIMIT", "RETURNING"];
+  tokens.seek("FROM");
+  const first = readTableList(tokens, schema, [...ends, "USING"]);
+  if (!tokens.skip("USING")) return first;
+  return [...(tokens.next?.word === "(" ? first : []), ...readTableList(tokens, schema, ends)];
+}
+
 function readCreate(tokens: Tokens, schema: string): Statement {
   tokens.skip("OR", "REPLACE");
+  const isTemporary = tokens.skip("TEMPORARY");
   if (!tokens.skip("TABLE")) return OTHER;
   tokens.skip("IF", "NOT", "EXISTS");
   const table = readTable(tokens, schema);
+  if (isTemporary) return { kind: "createTemporary", tables: [table] };
   for (let token = tokens.take(); token; token = tokens.take()) {
     // In row format, the rows of CREATE TABLE ... SELECT follow, and the statement ends in START TRANSACTION.
     if (token.word === "START" && tokens.skip("TRANSACTION")) return { kind: "begin" };
-    if (token.word === "SELECT") return { kind: "write", tables: [table] };
+    const givesRows = token.word === "VALUES" ? !tokens.skip("LESS", "IN") : ["SELECT", "TABLE"].includes(token.word);
+    if (givesRows) return { kind: "write", tables: [table] };
   }
   return OTHER;
 }
@@ -60,7 +71,9 @@ function readAlter(tokens: Tokens, schema: string): Statement {
   const table = readTable(tokens, schema);
   while (tokens.seek("TRUNCATE", "DROP", "EXCHANGE", "CONVERT")) {
     tokens.take();
-    if (tokens.skip("PARTITION")) return { kind: "partitions", table };
+    if (!tokens.skip("PARTITION", "TABLE")) continue;
+    const partner = tokens.seek("TABLE") && tokens.take() ? [readTable(tokens, schema)] : [];
+    return { kind: "partitions", tables: [table, ...partner] };
   }
   return OTHER;
 }
@@ -77,7 +90,8 @@ export function classify(query: Query): Statement {
   if (query.sql === "BEGIN") return { kind: "begin" };
   const { schema } = query;
   const tokens = new Tokens(query);
-  const savepoint = (): string => tokens.take()?.name?.toLowerCase() ?? "";
+  // The server compares these names without their case and accents.
+  const savepoint = (): string => (tokens.take()?.name ?? "").normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
   // MariaDB's SET STATEMENT ... FOR and ANALYZE run the statement that follows, as WITH does.
   if (tokens.skip("SET") && !(tokens.skip("STATEMENT") && tokens.seek("FOR") && tokens.take())) return OTHER;
   if (tokens.skip("WITH", "ANALYZE")) tokens.seek("UPDATE", "DELETE", "TABLE", "TABLES");
@@ -104,12 +118,16 @@ export function classify(query: Query): Statement {
     case "UPDATE":
       return { kind: "write", tables: readTableList(tokens, schema, ["SET"]) };
     case "DELETE":
-      return { kind: "write", tables: readTableList(tokens, schema, ["WHERE", "ORDER", "LIMIT", "RETURNING"]) };
+      return { kind: "write", tables: readDeleted(tokens, schema) };
     case "SELECT":
     case "DO":
       return { kind: "call", routine: readTable(tokens, schema) };
     case "CREATE":
       return readCreate(tokens, schema);
+    case "DROP":
+      if (!tokens.skip("TEMPORARY")) return OTHER;
+      tokens.skip("TABLE", "IF", "EXISTS");
+      return { kind: "dropTemporary", tables: readTableList(tokens, schema, []) };
     case "ALTER":
       return readAlter(tokens, schema);
     default:

@@ -11,9 +11,6 @@ import { dumpAfter, dumpFromFile, startDump } from "./transport.js";
 
 /** Makes MariaDB send its own GTID events, and not stand-ins for them. */
 const MARIADB_CAPABILITY = 4;
-const WAY_ON =
-  "The reader has stopped before this transaction. To get past it, leave the table out of the subscriptions for " +
-  "one run, or run repcast teardown; then reload the consumers.";
 
 export interface Dump {
   /** The connection that is given over to the stream. */
@@ -28,8 +25,7 @@ export interface Dump {
 
 function explainedAt(error: unknown, place: string): RepcastError {
   const failure = explained(error);
-  if (failure.kind !== "integrity" || failure.remedy?.includes("teardown")) return failure;
-  return new RepcastError("integrity", failure.problem, `${failure.remedy} ${WAY_ON}`).at(place);
+  return failure.kind === "integrity" ? failure.at(place) : failure;
 }
 
 /** The binary log from the server to the assembler. */
@@ -48,7 +44,7 @@ export class MysqlStream extends Flow<BinlogEvent> implements LogStream {
     });
   }
 
-  /** Resolves with the server's first event. */
+  /** Resolves once the server has described its file, and so shown that it is the right one. */
   async start(): Promise<void> {
     const { session, serverId, from, timeoutMs } = this.dump;
     const { gtids } = from;
@@ -63,15 +59,11 @@ export class MysqlStream extends Flow<BinlogEvent> implements LogStream {
         ? dumpAfter(serverId, gtids)
         : dumpFromFile(serverId, gtids ? { file: "", offset: 4 } : from);
     const events = new EventReader();
-    let hasEvent = false;
     startDump(session.connection, request, {
-      event: (bytes) => {
-        hasEvent = true;
-        this.receive(() => events.read(bytes));
-      },
+      event: (bytes) => this.receive(() => events.read(bytes)),
       failed: (error) => this.fail(error),
     });
-    await this.until(() => hasEvent);
+    await this.until(() => events.hasDescription);
   }
 
   acknowledge(): void {

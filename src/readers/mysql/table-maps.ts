@@ -67,8 +67,12 @@ export class TableMaps {
     const omitsYearSigns = this.dialect.flavour === "mysql" && version < 80022;
     if (omitsYearSigns === this.dialect.omitsYearSigns) return;
     this.dialect = { ...this.dialect, omitsYearSigns };
-    this.byId.clear();
-    this.byName.clear();
+    this.forget();
+  }
+
+  /** On MariaDB, DDL can change a column's type and leave its table's map the same. */
+  noteDefinition(): void {
+    if (this.dialect.flavour === "mariadb") this.forget();
   }
 
   /** For between transactions, since each describes its tables again. */
@@ -82,6 +86,11 @@ export class TableMaps {
     const [current] = await readTables(this.sql, this.dialect.flavour, table);
     const { columns = [], key = [] } = current ?? (logged instanceof RepcastError ? undefined : logged?.table) ?? {};
     return { database: table.schema, ...table, columns, key };
+  }
+
+  private forget(): void {
+    this.byId.clear();
+    this.byName.clear();
   }
 
   private read(body: Buffer, declaredTypes: ReadonlyMap<string, string>): LoggedTable | RepcastError {

@@ -1,5 +1,6 @@
+import { gap } from "../gap.js";
 import { type BinlogEvent, EVENT, FLAG } from "./events.js";
-import { type Gtid, GtidSet, type GtidState } from "./gtid-set.js";
+import { type Gtid, GtidList, GtidSet, type GtidState } from "./gtid-set.js";
 import { type Coordinates, formatPosition, isBefore, type Position } from "./position.js";
 import { Fields } from "./rows/fields.js";
 
@@ -14,8 +15,8 @@ export class Tracker {
   /** The set at the start of this file, by which a position without GTIDs gains them once they are on. */
   private earlierGtids?: GtidSet;
 
-  constructor({ file, offset, gtids }: Position, isByGtid: boolean) {
-    this.resumesAt = { file, offset };
+  constructor({ gtids, ...coordinates }: Position, isByGtid: boolean) {
+    this.resumesAt = coordinates;
     this.seen = isByGtid ? { file: ".0", offset: 0 } : this.resumesAt;
     this.gtids = gtids;
   }
@@ -25,7 +26,7 @@ export class Tracker {
   }
 
   /** Returns true if the position has moved on, as it does with a new file. */
-  note({ type, body, size, end, flags }: BinlogEvent): boolean {
+  note({ type, body, size, end, flags, seconds }: BinlogEvent): boolean {
     if (type === EVENT.rotate) {
       const fields = new Fields(body);
       this.seen = { offset: Number(fields.uint64()), file: fields.rest().toString() };
@@ -33,13 +34,14 @@ export class Tracker {
       this.resumesAt = this.seen;
       return true;
     }
+    const hasLearnt = type === EVENT.formatDescription && this.noteCreation(seconds);
     if (type === EVENT.previousGtids && !this.gtids) this.earlierGtids = GtidSet.decode(body);
     const isInFile = type !== EVENT.heartbeat && type !== EVENT.formatDescription && !(flags & FLAG.artificial);
     const expected = this.seen.offset + (isInFile ? size : 0);
     // A transaction of gigabytes takes its file past what an event's header can count.
     const offset = end === 0 ? expected : end + Math.max(0, Math.round((expected - end) / WRAP)) * WRAP;
-    this.seen = { file: this.seen.file, offset: Math.max(offset, this.seen.offset) };
-    return false;
+    this.seen = { file: this.seen.file, created: this.seen.created, offset: Math.max(offset, this.seen.offset) };
+    return hasLearnt;
   }
 
   /** A transaction has ended with the event noted last. Returns the position after it. */
@@ -53,5 +55,21 @@ export class Tracker {
 
   hasReached(target: Position): boolean {
     return !isBefore(this.seen, target) || (target.gtids !== undefined && this.gtids?.covers(target.gtids) === true);
+  }
+
+  /** Only MariaDB lets a number come twice. */
+  hasPassed(gtid: Gtid): boolean {
+    return this.gtids instanceof GtidList && this.gtids.hasPassed(gtid);
+  }
+
+  /** Returns true if the position has just learnt its file's time. */
+  private noteCreation(created: number): boolean {
+    const { file, created: known } = this.resumesAt;
+    this.seen = { ...this.seen, created };
+    if (file !== this.seen.file || known === created) return false;
+    if (known)
+      throw gap(`${file} is not the file that the queue was read from: it is another server's, or the log was reset`);
+    this.resumesAt = { ...this.resumesAt, created };
+    return true;
   }
 }

@@ -42,7 +42,7 @@ test("MariaDB's state is the latest transaction of each domain, even if its numb
   ]);
 });
 
-test.each(["a:b (x).000001:4", "binlog.000002:157 ()", `binlog.000002:157 (${A}:1-2)`])(
+test.each(["a:b (x).000001:4", "binlog.000002:157@99 ()", `binlog.000002:157 (${A}:1-2)`])(
   "the position %s reads back",
   (text) => {
     expect(formatPosition(parsePosition(text, "mysql"))).toBe(text);

@@ -13,7 +13,12 @@ test.each([
   ["UPDATE IGNORE s.t AS x SET a = (SELECT b FROM u), c = 1", ["s.t"]],
   ["UPDATE a, (b JOIN s.c ON b.id = c.id) STRAIGHT_JOIN e SET x = 1", ["d.a", "d.b", "s.c", "d.e"]],
   ["DELETE QUICK FROM t WHERE id IN (SELECT id FROM u)", ["d.t"]],
-  ["DELETE x.* FROM s.t x", ["d.x", "s.t"]],
+  ["DELETE x.* FROM s.t x", ["s.t"]],
+  ["DELETE FROM x USING s.t x", ["s.t"]],
+  ["DELETE a FROM a JOIN b USING (id) JOIN c", ["d.a", "d.b", "d.id", "d.c"]],
+  ["CREATE TABLE t AS TABLE u", ["d.t"]],
+  ["CREATE TABLE t AS VALUES (1)", ["d.t"]],
+  ["CREATE TABLE t (a int) PARTITION BY LIST (a) (PARTITION p VALUES IN (1))", undefined],
   ["WITH c AS (SELECT 'UPDATE' FROM u) DELETE FROM t ORDER BY a, b", ["d.t"]],
   ["SET STATEMENT max_statement_time = 1 FOR UPDATE t SET a = 1", ["d.t"]],
   ["ANALYZE FORMAT=JSON DELETE FROM t", ["d.t"]],
@@ -33,7 +38,18 @@ test("quotes are read as the session's mode says", () => {
 
 test.each([
   ["SELECT `s`.`f`(1)", { kind: "call", routine: { schema: "s", name: "f" } }],
-  ["ALTER TABLE t DROP PARTITION p", { kind: "partitions", table: { schema: "d", name: "t" } }],
+  ["ALTER TABLE t DROP PARTITION p", { kind: "partitions", tables: [{ schema: "d", name: "t" }] }],
+  [
+    "ALTER TABLE t EXCHANGE PARTITION p WITH TABLE s.u",
+    {
+      kind: "partitions",
+      tables: [
+        { schema: "d", name: "t" },
+        { schema: "s", name: "u" },
+      ],
+    },
+  ],
+  ["ROLLBACK TO `É`", { kind: "rollbackTo", name: "e" }],
   ["ALTER TABLE t DROP `partition`", { kind: "other" }],
   ["XA COMMIT X'4A',X'',1", { kind: "xaCommit", name: "X'4a',X'',1" }],
   ["XA END X'4a',X'',1", { kind: "other" }],
