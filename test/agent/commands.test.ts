@@ -136,6 +136,7 @@ test("status tells a running agent from a killed one, and from none", async () =
   expect((await rig.repcast("status")).stdout).toMatch(
     /is running.*\ndb +running.*\nmain +running +\S+ +0s +0 +1 +0\n/s,
   );
+  expect(JSON.parse((await rig.project.succeed("status", "--json")).stdout)).toMatchObject(healthy);
   await agent.stop("SIGKILL");
   expect(await rig.status()).toMatchObject({
     running: false,

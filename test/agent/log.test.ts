@@ -1,9 +1,9 @@
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { startPostgres } from "../../tools/servers/index.js";
 import { createRig } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 import { LOG_CASES } from "./log-cases.js";
-import { playCase } from "./play-case.js";
+import { playCase, validatePlayed } from "./play-case.js";
 
 describe.each([
   { server: "the usual PostgreSQL", version: undefined },
@@ -11,6 +11,8 @@ describe.each([
   { server: "PostgreSQL 18", version: "18" },
 ])("on $server", ({ version }) => {
   const server = version ? serverForSuite(() => startPostgres({ version })) : { url: process.env.POSTGRES_URL };
+
+  afterAll(validatePlayed);
 
   test.each(LOG_CASES.map((one) => [one.name, one]))("%s", (_name, given) => playCase(server.url, given));
 });

@@ -1,9 +1,9 @@
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
 import { createRig } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 import { MYSQL_CASES } from "./mysql-log-cases.js";
-import { playCase } from "./play-case.js";
+import { playCase, validatePlayed } from "./play-case.js";
 
 // A reader gets its whole server's log, so each suite has a server to itself.
 describe.each([
@@ -16,6 +16,8 @@ describe.each([
   ["MariaDB, which compresses", () => startMariadb({ settings: { log_bin_compress: "ON" } })],
 ])("on %s", (name, start) => {
   const server = serverForSuite(start);
+
+  afterAll(validatePlayed);
 
   test.each(MYSQL_CASES.filter(({ on }) => !on || on.test(name)).map((one) => [one.name, one]))("%s", (_name, given) =>
     playCase(server.url, given),

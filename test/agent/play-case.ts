@@ -3,6 +3,8 @@ import { readResultset } from "../support/resultset.js";
 import { createRig } from "../support/rig.js";
 import { validateXml } from "../support/xsd.js";
 
+const bodies = { resultset: [], dbstream: [] };
+
 export const insert = (row: object) => ({ op: "insert", old: {}, new: row });
 
 /**
@@ -32,8 +34,14 @@ export async function playCase(serverUrl: string, given) {
   for (const { properties } of sent) {
     expect(properties).toMatchObject({ table, ODS: "db", ODB: name, XID: expect.stringMatching(/\d$/) });
   }
-  const bodies = (file?: string) => rig.messages(file).map(({ body }) => body);
-  expect(await validateXml("resultset", bodies())).toEqual([]);
-  expect(bodies("dbstream.jsonl")).toHaveLength(messages.length);
-  expect(await validateXml("dbstream", bodies("dbstream.jsonl"))).toEqual([]);
+  expect(rig.messages("dbstream.jsonl")).toHaveLength(messages.length);
+  bodies.resultset.push(...sent.map(({ body }) => body));
+  bodies.dbstream.push(...rig.messages("dbstream.jsonl").map(({ body }) => body));
+}
+
+/** For after the cases. The validator is slow to start, so it takes all their messages at once. */
+export async function validatePlayed() {
+  for (const [format, played] of Object.entries(bodies)) {
+    if (played.length > 0) expect(await validateXml(format, played.splice(0))).toEqual([]);
+  }
 }

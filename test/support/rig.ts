@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
+import { loadOutline } from "../../src/config/load.js";
+import { readStatus } from "../../src/operations/status.js";
 import { defaultName } from "../../src/readers/postgres/options.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
 import { ScratchProject } from "../../tools/scratch/project.js";
@@ -59,7 +61,8 @@ export async function createRig(
       const { stdout } = await project.succeed("tail", "--json", "--no-follow", "-n", "all", ...args);
       return stdout.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
     },
-    status: async () => JSON.parse((await project.succeed("status", "--json")).stdout),
+    /** What `status --json` prints. Tests poll it, so it is read without starting a process. */
+    status: async () => readStatus(loadOutline(join(project.folder, "repcast.yaml"))),
     readerStatus: async () => (await rig.status()).readers[0],
     subscriptionStatus: async (name = "main") => (await rig.status()).subscriptions.find((one) => one.name === name),
     /** Starts the agent, and waits until it reads the log. */
