@@ -17,6 +17,11 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
+export function parseRate(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 999999999.");
+  return Number(text);
+}
+
 /** As milliseconds since 1970. A time without a zone is local. */
 export function parseSince(text: string): number {
   const agoMs = parseDurationMs(text);

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
-import { OPERATIONS } from "../model/change.js";
+import { CHANGE_KINDS } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
-import { parseCount, parseDuration, parseSince } from "./arguments.js";
+import { parseCount, parseDuration, parseRate, parseSince } from "./arguments.js";
 import { complain, EXIT, exitWhenWritten } from "./terminal.js";
 
 const { version } = createRequire(import.meta.url)("#package.json") as { version: string };
@@ -31,7 +31,7 @@ command("init <url>", "write a starter configuration from a database's tables", 
 
 command("check", "check the file, the templates and the servers, and change nothing", () => import("./check.js"));
 
-command("run", "capture and deliver until SIGTERM or SIGINT", () => import("./run.js"))
+command("run", "capture and deliver until SIGTERM or SIGINT; SIGHUP reloads", () => import("./run.js"))
   .option("--once", "exit once everything committed before the start is delivered")
   .option(
     "--timeout <duration>",
@@ -53,8 +53,23 @@ command("status", "show each reader's and subscription's state", () => import(".
 
 command("render <subscription>", "preview messages from current rows, and send nothing", () => import("./render.js"))
   .option("-n, --rows <count>", "rows of each table", parseCount, 3)
-  .addOption(new Option("--op <operation>", "the operation to preview").choices(OPERATIONS))
+  .addOption(new Option("--op <operation>", "the operation to preview").choices(CHANGE_KINDS))
   .option("--json", "one JSON object a line");
+
+command("snapshot <subscription>", "send the rows that its tables have now", () => import("./snapshot.js"))
+  .addOption(
+    new Option("--table <name>", "only this table or pattern; may be repeated")
+      .argParser((text, earlier: string[]) => [...earlier, text])
+      .default([], "all"),
+  )
+  .option("--where <condition>", "only the rows for which this holds")
+  .option("--rate <rows>", "read at most so many rows a second", parseRate)
+  .option("--no-wait", "return once it is ordered")
+  .addOption(new Option("--cancel", "stop the snapshots that are under way").conflicts(["table", "where", "rate"]));
+
+command("accept-gap <name>", "let a source or a subscription go on after a gap", () => import("./accept-gap.js"))
+  .option("--snapshot", "and send the existing rows again")
+  .option("--force", "skip a source's unread log even though it has no gap");
 
 command("drop <subscription>", "forget a removed subscription and its backlog", () => import("./drop.js")).option(
   "--force",

@@ -1,5 +1,4 @@
-import { loadConfig } from "../config/load.js";
-import { suggest } from "../contracts/spelling.js";
+import { loadConfig, subscriptionNamed } from "../config/load.js";
 import { RepcastError } from "../model/errors.js";
 import { type PreviewOptions, preview } from "../operations/preview.js";
 import type { GlobalOptions } from "./arguments.js";
@@ -16,12 +15,7 @@ export default async function render(options: Options, name = ""): Promise<numbe
   if (options.rows < 1 || options.rows > MOST_ROWS) {
     throw new RepcastError("configuration", "--rows is out of range", `Take from 1 to ${MOST_ROWS}.`);
   }
-  const { subscriptions } = await loadConfig(options.config);
-  const subscription = subscriptions.find((one) => one.name === name);
-  if (!subscription) {
-    const names = subscriptions.map((one) => one.name);
-    throw new RepcastError("configuration", `there is no subscription ${name}`, suggest(name, names));
-  }
+  const subscription = subscriptionNamed(await loadConfig(options.config), name);
   const messages = await preview(subscription, options);
   const format = messageFormatter(options);
   for (const message of messages) await print(format({ subscription: name, message }));

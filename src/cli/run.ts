@@ -1,27 +1,40 @@
-import { loadConfig } from "../config/load.js";
+import { loadRunnable } from "../config/load.js";
 import { RepcastError } from "../model/errors.js";
+import { snapshotStatus } from "../operations/snapshot-progress.js";
+import type { QueueView } from "../queue/view.js";
 import { Agent } from "../server/agent.js";
 import type { GlobalOptions } from "./arguments.js";
+import { FootLine, progressBar } from "./display/progress.js";
 import { keepHeapSmall } from "./heap.js";
 import { createLog } from "./log.js";
 import { EXIT, exitCodeFor } from "./terminal.js";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+const DRAW_EVERY_MS = 500;
 
 interface Options extends GlobalOptions {
   readonly once?: boolean;
   readonly timeout?: number;
 }
 
+function progressIn(queue: QueueView): string {
+  const bars = queue.cursorRecords().flatMap((cursor) => {
+    const snapshot = snapshotStatus(queue, cursor, true);
+    return snapshot?.state === "reading" ? progressBar(cursor.subscription, snapshot) : [];
+  });
+  return bars.join("   ");
+}
+
 export default async function run({ config: path, once, timeout }: Options): Promise<number> {
   if (timeout && !once) throw new RepcastError("configuration", "--timeout needs --once", "Add it, or leave both out.");
   keepHeapSmall();
-  const log = createLog();
+  const foot = process.stderr.isTTY ? new FootLine(process.stderr) : undefined;
+  const log = createLog(foot);
+  let reload = (): unknown => log.warn("SIGHUP came while the agent was starting, and was ignored");
+  process.on("SIGHUP", () => reload());
+  let drawing: NodeJS.Timeout | undefined;
   try {
-    const config = await loadConfig(path);
-    if (config.subscriptions.length === 0) {
-      throw new RepcastError("configuration", `${path} has no subscriptions`, "Add one, or see repcast init.");
-    }
+    const config = await loadRunnable(path);
     const agent = new Agent(config, { log, onceTimeoutMs: once ? (timeout ?? DEFAULT_TIMEOUT_MS) : undefined });
     for (const signal of ["SIGTERM", "SIGINT"]) {
       process.on(signal, () => {
@@ -29,11 +42,15 @@ export default async function run({ config: path, once, timeout }: Options): Pro
         agent.stop();
       });
     }
-    process.on("SIGHUP", () => log.warn("this version reads its configuration only at the start: restart it"));
+    reload = () => agent.reload(() => loadRunnable(path));
+    drawing = foot && setInterval(() => foot.show(progressIn(agent.view)), DRAW_EVERY_MS);
     return EXIT[await agent.run()];
   } catch (error) {
     if (!(error instanceof RepcastError)) throw error;
     for (const line of error.message.split("\n")) log.error(line);
     return exitCodeFor(error);
+  } finally {
+    clearInterval(drawing);
+    foot?.show("");
   }
 }

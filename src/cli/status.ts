@@ -4,10 +4,12 @@ import type { State } from "../model/health.js";
 import { type ReaderStatus, readStatus, type SubscriptionStatus } from "../operations/status.js";
 import { displayPath } from "../yaml/text-file.js";
 import type { GlobalOptions } from "./arguments.js";
+import { describeSnapshot } from "./display/progress.js";
 import { EXIT, harmless, paintFor, print, type Style } from "./terminal.js";
 
 const STYLES: Readonly<Record<State, Style>> = {
   starting: "yellow",
+  standby: "cyan",
   running: "green",
   retrying: "yellow",
   paused: "yellow",
@@ -23,6 +25,7 @@ function table<Row extends ReaderStatus | SubscriptionStatus>(
   title: string,
   rows: readonly Row[],
   own: Readonly<Record<string, (row: Row) => string>>,
+  remarksOn: (row: Row) => readonly string[],
 ): string[] {
   if (rows.length === 0) return [];
   const heading = [title, "STATE", "POSITION", "LAG", ...Object.keys(own)];
@@ -35,9 +38,10 @@ function table<Row extends ReaderStatus | SubscriptionStatus>(
   ]);
   const widths = heading.map((name, at) => Math.max(name.length, ...cells.map((line) => line[at]?.length ?? 0)));
   const padded = (line: string[] = []): string[] => line.map((cell, at) => cell.padEnd(widths[at] ?? 0));
-  const lines = rows.flatMap(({ state, reason, lastError }, index) => {
+  const lines = rows.flatMap((row, index) => {
+    const { state, reason, lastError } = row;
     const line = padded(cells[index]).map((cell, at) => (at === 1 ? paint(STYLES[state], cell) : cell));
-    const notes = [reason, lastError && `last error, at ${lastError.time}: ${lastError.message}`];
+    const notes = [reason, ...remarksOn(row), lastError && `last error, at ${lastError.time}: ${lastError.message}`];
     return [line.join("  ").trimEnd(), ...notes.flatMap((note) => (note ? harmless(note).replace(/^/gm, "  ") : []))];
   });
   return ["", paint("bold", padded(heading).join("  ").trimEnd()), ...lines];
@@ -48,14 +52,24 @@ export default async function status({ config, json }: GlobalOptions & { readonl
   const { running, queue, readers, subscriptions } = found;
   const lines = [
     `The agent is ${running ? "running" : "not running"}. The queue in ${displayPath(queue.folder)} holds ${formatSize(queue.bytes)}.`,
-    ...table("READER", readers, {
-      "LOG RETAINED": ({ retainedBytes }) => (retainedBytes === null ? "-" : formatSize(retainedBytes)),
-    }),
-    ...table("SUBSCRIPTION", subscriptions, {
-      BACKLOG: ({ backlog, backlogBytes }) => (backlog === 0 ? "0" : `${backlog} (${formatSize(backlogBytes)})`),
-      DELIVERED: ({ delivered }) => String(delivered),
-      EXCEPTIONS: ({ exceptions }) => String(exceptions),
-    }),
+    ...table(
+      "READER",
+      readers,
+      {
+        "LOG RETAINED": ({ retainedBytes }) => (retainedBytes === null ? "-" : formatSize(retainedBytes)),
+      },
+      ({ problems }) => problems.map((problem) => `problem: ${problem}`),
+    ),
+    ...table(
+      "SUBSCRIPTION",
+      subscriptions,
+      {
+        BACKLOG: ({ backlog, backlogBytes }) => (backlog === 0 ? "0" : `${backlog} (${formatSize(backlogBytes)})`),
+        DELIVERED: ({ delivered }) => String(delivered),
+        EXCEPTIONS: ({ exceptions }) => String(exceptions),
+      },
+      ({ snapshot }) => (snapshot ? [`snapshot: ${describeSnapshot(snapshot)}`, ...snapshot.errors] : []),
+    ),
   ];
   await print(json ? JSON.stringify(found) : lines.join("\n"));
   return EXIT.done;

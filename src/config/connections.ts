@@ -1,15 +1,18 @@
 import type { ConnectionSettings } from "../contracts/connection.js";
 import type { ConnectorKind } from "../contracts/connector.js";
-import type { ReaderKind } from "../contracts/reader.js";
-import { suggest } from "../contracts/spelling.js";
+import type { Log } from "../contracts/log.js";
+import type { Reader, ReaderKind } from "../contracts/reader.js";
+import { indexOfName, suggest } from "../contracts/spelling.js";
 import { RepcastError, within } from "../model/errors.js";
 import type { YamlFile } from "../yaml/yaml-file.js";
-import type { ConnectionEntry } from "./schema.js";
+import { type ConnectionEntry, type SourceEntry, sourceSchema } from "./schema.js";
 import { SCHEMES } from "./schemes.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
-export interface Source {
+const SOURCE_KEYS = Object.keys(sourceSchema.shape);
+
+export interface Source extends SourceEntry {
   readonly kind: ReaderKind;
   readonly settings: ConnectionSettings<unknown>;
 }
@@ -22,6 +25,10 @@ export interface Destination {
 export interface Connection {
   readonly source?: Source;
   readonly destination?: Destination;
+}
+
+export function openReader({ kind, settings, acknowledge }: Source, log: Log, signal: AbortSignal): Promise<Reader> {
+  return kind.open({ ...settings, log, signal, isShared: acknowledge === "delivered" });
 }
 
 /** The reader or connector that a URL asks for, and the URL with its scheme in lower case. */
@@ -53,14 +60,23 @@ export async function resolveConnection(
   const { url, reader, connector } = await kindsFor(written).catch((error: unknown) => {
     throw error instanceof RepcastError ? error.at(place) : error;
   });
+  const sourceKeys = reader ? SOURCE_KEYS : [];
+  const keysOf = (owner: "source" | "kind"): object =>
+    Object.fromEntries(
+      Object.entries(rest).filter(([key]) => indexOfName(key, sourceKeys) >= 0 === (owner === "source")),
+    );
   const settingsFor = (kind: ReaderKind | ConnectorKind): ConnectionSettings<unknown> => {
-    const options = file.read(kind.options, path, rest, ["url", "timeout"]);
+    const options = file.read(kind.options, path, keysOf("kind"), ["url", "timeout", ...sourceKeys]);
     const settings = { name, url, options, folder, timeoutMs: timeout };
     within(place, () => kind.validate(settings));
     return settings;
   };
   return {
-    source: reader && { kind: reader, settings: settingsFor(reader) },
+    source: reader && {
+      ...file.read(sourceSchema, path, keysOf("source")),
+      kind: reader,
+      settings: settingsFor(reader),
+    },
     destination: connector && { kind: connector, settings: settingsFor(connector) },
   };
 }

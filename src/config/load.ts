@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import { type Connection, resolveConnection, type Source } from "./connections.js";
@@ -57,6 +58,20 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
     }
   }
   return { dataFolder: resolve(folder, entries.data), queue: entries.queue, connections, subscriptions };
+}
+
+/** For an agent, which has nothing to do without a subscription. */
+export async function loadRunnable(path: string): Promise<Config> {
+  const config = await loadConfig(path);
+  if (config.subscriptions.length > 0) return config;
+  throw new RepcastError("configuration", `${path} has no subscriptions`, "Add one, or see repcast init.");
+}
+
+export function subscriptionNamed({ subscriptions }: Config, name: string): Subscription {
+  const found = subscriptions.find((one) => one.name === name);
+  if (found) return found;
+  const names = subscriptions.map((one) => one.name);
+  throw new RepcastError("configuration", `there is no subscription ${name}`, suggest(name, names));
 }
 
 /** The sources that some subscription reads, each with those subscriptions. */

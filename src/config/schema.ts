@@ -42,10 +42,7 @@ export const subscriptionSchema = z.strictObject({
     .default([...OPERATIONS]),
   ...rules,
   start: z.enum(["now", "earliest"]).default("now"),
-  snapshot: z
-    .boolean()
-    .refine((isWanted) => !isWanted, "must be false: this version sends changes only, not existing rows")
-    .default(false),
+  snapshot: z.boolean().default(false),
   format: text.default("resultset"),
   per: z.enum(["change", "transaction"]).default("change"),
   // The other keys of `to` belong to the connector, whose own schema checks them.
@@ -63,6 +60,19 @@ export const timeout = duration.refine((ms) => ms >= 1000 && ms <= MAX_TIMEOUT_M
 
 /** The other keys of a connection belong to its reader or connector. */
 const connection = z.union([text, z.looseObject({ url: text, timeout: timeout.optional() })]);
+
+const MAX_CHUNK_ROWS = 100_000;
+
+/** The keys that every source has, whatever its kind. */
+export const sourceSchema = z.strictObject({
+  acknowledge: z.enum(["queued", "delivered"]).default("queued"),
+  snapshots: z
+    .strictObject({
+      chunkRows: z.int().min(1).max(MAX_CHUNK_ROWS).default(10_000),
+      rowsPerSecond: z.int().min(1).optional(),
+    })
+    .prefault({}),
+});
 
 const data = text.default("./repcast-data");
 
@@ -84,5 +94,6 @@ export const configSchema = z.strictObject({
 export const outlineSchema = z.looseObject({ data, subscriptions: z.record(z.string(), z.unknown()).default({}) });
 
 export type ConnectionEntry = z.output<typeof connection>;
+export type SourceEntry = z.output<typeof sourceSchema>;
 export type SubscriptionEntry = z.output<typeof subscriptionSchema>;
 export type QueueSettings = z.output<typeof configSchema>["queue"];

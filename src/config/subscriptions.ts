@@ -19,6 +19,7 @@ export interface Subscription {
   readonly target: unknown;
   readonly recipe: Recipe;
   readonly start: "now" | "earliest";
+  readonly snapshot: boolean;
   readonly onError: "suspend" | "skip";
   readonly renamedFrom?: string;
 }
@@ -72,6 +73,6 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
     forbiddenInNames: destination.kind.forbiddenInNames,
   };
   checkTemplates(recipe);
-  const { start, onError, renamedFrom } = entry;
-  return { name, source, destination, target, recipe, start, onError, renamedFrom };
+  const { start, snapshot, onError, renamedFrom } = entry;
+  return { name, source, destination, target, recipe, start, snapshot, onError, renamedFrom };
 }

@@ -4,6 +4,7 @@ import type { RepcastError } from "../model/errors.js";
 import type { TableName, TableShape } from "../model/table.js";
 import type { ConnectionSettings } from "./connection.js";
 import type { Log } from "./log.js";
+import type { Scanner } from "./scanner.js";
 
 /** A table as the source's catalog has it now. */
 export interface SourceTable extends TableShape {
@@ -13,6 +14,10 @@ export interface SourceTable extends TableShape {
   readonly obstacle?: RepcastError;
   /** Why its updates and deletes cannot be captured. */
   readonly obstacleToUpdates?: RepcastError;
+  /** Why its existing rows cannot be read. */
+  readonly obstacleToReading?: RepcastError;
+  /** Set where a table is logged only once `prepare` has asked for it. Another table of its name has another. */
+  readonly incarnation?: number;
   /** The columns whose old values the log gives. */
   readonly loggedOldColumns: readonly string[];
   /** How to make the log give all of them. */
@@ -58,6 +63,12 @@ export interface TransactionSink {
 export interface ChangeSink extends TransactionSink {
   /** The operations that some subscription takes from a table. The rest need not be decoded. */
   wants(table: TableName): ReadonlySet<Operation>;
+  /** Whether some subscription reads a column. */
+  reads(table: TableShape, column: number): boolean;
+  /** Whether a snapshot has yet to read some of a table. A row that moves past it must then come whole. */
+  isScanning(table: TableName): boolean;
+  /** Tables may have been created, altered or dropped. */
+  catalogChanged(): void;
   /** How much log the source is keeping for this reader. */
   retaining(bytes: number): void;
 }
@@ -65,12 +76,15 @@ export interface ChangeSink extends TransactionSink {
 export interface LogStream {
   /** Rejects when the stream fails or is closed, and never resolves. */
   readonly failure: Promise<never>;
-  /** Lets the source discard its log before `position`. */
-  acknowledge(position: string): void;
+  /** Everything before `position` is in the queue. */
+  stored(position: string): void;
+  /** Lets the source discard its log before `position`. `isIdle` means that nothing was queued since the last. */
+  release(position: string, isIdle: boolean): void;
   pause(): void;
   resume(): void;
   /** Resolves once the sink has had everything that was committed before the call. */
   catchUp(): Promise<void>;
+  openScanner(signal: AbortSignal): Promise<Scanner>;
 }
 
 /** One open connection to a source. It never retries or reconnects: after any failure the core discards it. */
@@ -78,17 +92,32 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   tables(): Promise<Table[]>;
   /** Finds what stands in the way of `prepare` and `stream`, and changes nothing. */
   inspect(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Findings>;
-  /** Sets the source up to log `captured`. `save` is durable when it returns. */
+  /**
+   * Sets the source up to log `captured`, and returns the tables that it has added to a log already under way. `save`
+   * is durable when it returns. From the first that has a position, a stream may run beside it.
+   */
   prepare(
     captured: readonly CapturedTable<Table>[],
     bookmark: Bookmark,
     save: (bookmark: Bookmark) => void,
-  ): Promise<void>;
+  ): Promise<Table[]>;
   stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
   /** Some current rows, with the values that the log would give. */
   sample(table: Table, limit: number): Promise<Row[]>;
   /** Removes what `prepare` created, and says what it did. An `integrity` error means that this is another source. */
   teardown(bookmark: Bookmark): Promise<string[]>;
+  /** Clears away what a gap has made useless, and returns the bookmark from which `prepare` can start again. */
+  passGap(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Bookmark>;
+  /**
+   * Whether this connection has the source's one lock, which it takes if it is free. The source gives it up when the
+   * connection closes, or is silent for its timeout.
+   */
+  tryLock(): Promise<boolean>;
+  /**
+   * Where another agent has left the source, if that overrules `bookmark`. `hadRival` says that this data folder has
+   * seen the lock in other hands since it last read.
+   */
+  takeOver(bookmark: Bookmark, hadRival: boolean): Promise<Bookmark | undefined>;
   /** Ends the stream too. Never rejects. */
   close(): Promise<void>;
 }
@@ -97,6 +126,8 @@ export type Patience = Pick<ReaderContext<unknown>, "timeoutMs" | "signal">;
 
 export interface ReaderContext<Options> extends ConnectionSettings<Options> {
   readonly log: Log;
+  /** Whether the source keeps the released position, so that an agent with another data folder can go on from it. */
+  readonly isShared: boolean;
   /** Once aborted, sockets are destroyed at once and whatever is pending rejects. */
   readonly signal: AbortSignal;
 }
@@ -112,7 +143,7 @@ export interface Naming {
 
 /** A kind of source: the default export of `readers/NAME/index.ts`. */
 export interface ReaderKind<Options = unknown> {
-  /** The strict schema of a connection's keys, besides `url` and `timeout`. */
+  /** The strict schema of a connection's keys, besides those that every source has. */
   readonly options: z.ZodType<Options>;
   /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
   validate(connection: ConnectionSettings<Options>): void;

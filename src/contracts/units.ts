@@ -35,3 +35,5 @@ export function formatDuration(durationMs: number): string {
   const [unit, factor] = Object.entries(MILLISECONDS).findLast(([, unitMs]) => durationMs >= unitMs) ?? ["ms", 1];
   return `${Number((durationMs / factor).toFixed(1))}${unit}`;
 }
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

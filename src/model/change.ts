@@ -1,5 +1,5 @@
 import { RepcastError } from "./errors.js";
-import type { TableShape } from "./table.js";
+import { qualifiedName, type TableShape } from "./table.js";
 
 /** An old value that the log does not give. */
 export const ABSENT = 0;
@@ -15,8 +15,15 @@ export type Row = readonly Value[];
 export const OPERATIONS = ["insert", "update", "delete", "truncate"] as const;
 export type Operation = (typeof OPERATIONS)[number];
 
+/** A `snapshot` is a row as its table has it, which a subscription gets whatever its `operations`. */
+export const CHANGE_KINDS = [...OPERATIONS, "snapshot"] as const;
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
+
+export const hasOldRow = (op: ChangeKind): boolean => op === "update" || op === "delete";
+export const hasNewRow = (op: ChangeKind): boolean => op !== "delete" && op !== "truncate";
+
 export interface Change {
-  readonly op: Operation;
+  readonly op: ChangeKind;
   readonly table: TableShape;
   /** Its place in the transaction, counted before any filtering. */
   readonly ordinal: number;
@@ -53,7 +60,10 @@ export function valueAt(row: Row | null, index: number): Value {
   return value === undefined ? ABSENT : value;
 }
 
-function roughRowBytes(row: Row | null): number {
+export const changesKey = ({ op, table, old, new: row }: Change): boolean =>
+  op === "update" && table.key.some((index) => old?.[index] !== row?.[index]);
+
+export function roughRowBytes(row: Row | null): number {
   let bytes = 8;
   if (row) for (const value of row) bytes += typeof value === "string" ? value.length + 3 : 5;
   return bytes;
@@ -67,6 +77,13 @@ export const MAX_CHANGE_BYTES = 256 * 2 ** 20;
 
 export function rowTooLarge(row: string, bytes: number): RepcastError {
   const problem = `${row} has ${Math.ceil(bytes / 2 ** 20)}MB as text, and the limit is ${MAX_CHANGE_BYTES / 2 ** 20}MB`;
-  const remedy = "Exclude its large column. Past 512MB, only repcast teardown gets by it, and that leaves a gap.";
+  const remedy = "Exclude its large column. Past 512MB, only repcast accept-gap gets by it, and that skips to now.";
   return new RepcastError("integrity", problem, remedy);
+}
+
+/** Its `roughBytes`, if it can be stored. */
+export function checkedBytes(change: Change): number {
+  const bytes = roughBytes(change);
+  if (bytes > MAX_CHANGE_BYTES) throw rowTooLarge(`a row of ${qualifiedName(change.table)}`, bytes);
+  return bytes;
 }

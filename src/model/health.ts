@@ -1,18 +1,24 @@
-export type Role = "reader" | "subscription";
+/** Beside a source's reader, `lookout` follows its tables and `snapshots` reads their rows. */
+export type Role = "reader" | "lookout" | "snapshots" | "subscription";
 
 /**
+ * - `standby`: another agent holds the source.
  * - `retrying`: the last attempt failed, and another will follow.
  * - `paused`: a reader waits for room in the queue.
  * - `blocked`: a destination is alive but takes nothing.
  * - `suspended`: it goes no further until an operator acts.
  */
-export type State = "starting" | "running" | "retrying" | "paused" | "blocked" | "suspended" | "stopped";
+export type State = "starting" | "standby" | "running" | "retrying" | "paused" | "blocked" | "suspended" | "stopped";
 
 export interface Health {
   readonly state: State;
   /** Why it is paused or blocked. */
   readonly reason?: string;
   readonly lastError?: { readonly message: string; readonly time: string };
+  /** Whether it stopped because going on would lose changes. */
+  readonly hasGap?: boolean;
+  /** Where the source's tables have stopped fitting the configuration. */
+  readonly problems?: readonly string[];
   /** How much log the source keeps for a reader. */
   readonly retainedBytes?: number;
   /** How long after its commit a reader had the latest transaction; 0 if none came lately. */

@@ -32,6 +32,8 @@ export interface Column {
   readonly type: ColumnType;
   /** Only the mask was stored, so the real value cannot be had. */
   readonly masked?: boolean;
+  /** Hidden columns that went as this one came. It may be one of them, renamed, so their rules apply to it. */
+  readonly formerly?: readonly string[];
 }
 
 export interface TableName {
@@ -53,6 +55,9 @@ export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"
 export function qualifiedName({ schema, name }: TableName): string {
   return [schema, name].map((part) => (/^[\p{L}\p{N}_$]+$/u.test(part) ? part : quoted(part))).join(".");
 }
+
+export const isSameTable = (one: TableName, other: TableName): boolean =>
+  one.name === other.name && one.schema === other.schema;
 
 /** The shape with only the columns at `kept`. Part of a key identifies nothing, so it leaves no key. */
 export function narrowed(table: TableShape, kept: ReadonlyMap<number, Column>): TableShape {

@@ -82,6 +82,13 @@ export class History {
     const withheld = new Set<string>(JSON.parse(record.withheld));
     const composer = this.composerFor(record);
     for (let sequence = record.after; sequence < through; ) {
+      const foreignEnd = queue.hasPruned(source, sequence)
+        ? undefined
+        : queue.endOfForeign(source, sequence, subscription);
+      if (foreignEnd !== undefined) {
+        sequence = foreignEnd;
+        continue;
+      }
       const changes = queue.consistently(() =>
         queue.hasPruned(source, sequence) ? [] : queue.changesAfter(source, sequence),
       );

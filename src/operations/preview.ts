@@ -1,14 +1,22 @@
 import type { Subscription } from "../config/subscriptions.js";
 import type { Reader, SourceTable } from "../contracts/reader.js";
 import { suggest } from "../contracts/spelling.js";
-import { ABSENT, type Change, type Operation, type Row, type Transaction } from "../model/change.js";
+import {
+  ABSENT,
+  type Change,
+  type ChangeKind,
+  hasNewRow,
+  hasOldRow,
+  type Row,
+  type Transaction,
+} from "../model/change.js";
 import { combined, RepcastError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
 import { timeTextOf } from "../model/text-forms.js";
 import type { Outgoing } from "../render/composer.js";
 import { createComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
 import { type BoundTable, planCapture } from "../server/plan.js";
-import { visitSource } from "./visit.js";
+import { visitSource } from "../server/visit.js";
 
 /** How many rows of a table are searched for some that `where` and `when` let through. */
 const SEARCHED_ROWS = 1000;
@@ -17,22 +25,21 @@ export interface PreviewOptions {
   /** For each table. */
   readonly rows: number;
   /** By default the first that the subscription takes. */
-  readonly op?: Operation;
+  readonly op?: ChangeKind;
 }
 
 /** The change that the log would give if `op` touched this row. An update leaves every value as it is. */
-function changeOf(table: SourceTable, op: Operation, row: Row): Change {
+function changeOf(table: SourceTable, op: ChangeKind, row: Row): Change {
   const logged = row.map((value, index) =>
     table.loggedOldColumns.includes(table.columns[index]?.name ?? "") ? value : ABSENT,
   );
-  const hasOld = op === "update" || op === "delete";
-  return { op, table, ordinal: 0, old: hasOld ? logged : null, new: op === "insert" || op === "update" ? row : null };
+  return { op, table, ordinal: 0, old: hasOldRow(op) ? logged : null, new: hasNewRow(op) ? row : null };
 }
 
 async function sampleChanges(
   reader: Reader,
   { table, selector }: BoundTable,
-  op: Operation,
+  op: ChangeKind,
   count: number,
 ): Promise<Change[]> {
   if (op === "truncate") return [changeOf(table, op, [])];
@@ -50,7 +57,7 @@ async function sampleChanges(
 export async function preview(subscription: Subscription, options: PreviewOptions): Promise<Message[]> {
   const { recipe, source } = subscription;
   const op = options.op ?? recipe.selection.operations[0] ?? "insert";
-  if (!recipe.selection.operations.includes(op)) {
+  if (op !== "snapshot" && !recipe.selection.operations.includes(op)) {
     throw new RepcastError(
       "configuration",
       `${subscription.name} takes no ${op}`,

@@ -1,8 +1,9 @@
 import { DEFAULT_TIMEOUT_MS, kindsFor } from "../config/connections.js";
+import { sourceSchema } from "../config/schema.js";
 import type { SourceTable } from "../contracts/reader.js";
 import { RepcastError } from "../model/errors.js";
 import { patternFor } from "../select/table-pattern.js";
-import { visitSource } from "./visit.js";
+import { visitSource } from "../server/visit.js";
 
 export interface Starter {
   readonly text: string;
@@ -51,7 +52,7 @@ export async function starterConfig(written: string): Promise<Starter> {
     timeoutMs: DEFAULT_TIMEOUT_MS,
   };
   kind.validate(settings);
-  const catalog = await visitSource({ kind, settings }, (reader) => reader.tables());
+  const catalog = await visitSource({ ...sourceSchema.parse({}), kind, settings }, (reader) => reader.tables());
   const { database, defaultSchema } = kind.naming(settings);
   const tables = catalog.filter((table) => table.database === database && table.matchesWildcards && !table.obstacle);
   if (tables.length === 0) {

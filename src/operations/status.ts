@@ -4,6 +4,7 @@ import type { Health, State } from "../model/health.js";
 import { gapError } from "../queue/gap.js";
 import { isLocked } from "../queue/lock.js";
 import { type CursorRecord, peek, type QueueView } from "../queue/view.js";
+import { type SnapshotStatus, snapshotStatus } from "./snapshot-progress.js";
 
 interface Standing {
   readonly name: string;
@@ -17,6 +18,8 @@ interface Standing {
 
 export interface ReaderStatus extends Standing {
   readonly retainedBytes: number | null;
+  /** Where the source's tables have stopped fitting the configuration. */
+  readonly problems: readonly string[];
 }
 
 export interface SubscriptionStatus extends Standing {
@@ -26,6 +29,7 @@ export interface SubscriptionStatus extends Standing {
   readonly backlogBytes: number;
   readonly delivered: number;
   readonly exceptions: number;
+  readonly snapshot: SnapshotStatus | null;
 }
 
 export interface Status {
@@ -50,11 +54,14 @@ function standingOf(
 function readerStatus(queue: QueueView, name: string, isRunning: boolean): ReaderStatus {
   const health = queue.health("reader", name);
   const standing = standingOf(name, health, isRunning);
+  const lookout = queue.health("lookout", name);
+  const stuck = isRunning && lookout?.state === "retrying" && lookout.lastError?.message;
   return {
     ...standing,
     position: queue.bookmark(name).position,
     lagSeconds: standing.state === "running" ? (health?.lagMs ?? 0) / 1000 : null,
     retainedBytes: health?.retainedBytes ?? null,
+    problems: [...(lookout?.problems ?? []), ...(stuck ? [`the tables cannot be brought up to date: ${stuck}`] : [])],
   };
 }
 
@@ -83,11 +90,12 @@ function subscriptionStatus(queue: QueueView, cursor: CursorRecord, isRunning: b
     backlogBytes: queue.bytesAfter(source, sequence),
     delivered,
     exceptions: queue.exceptionCount(name),
+    snapshot: snapshotStatus(queue, cursor, isRunning),
   };
 }
 
 function neverRun(name: string): SubscriptionStatus {
-  const counts = { backlog: 0, backlogBytes: 0, delivered: 0, exceptions: 0 };
+  const counts = { backlog: 0, backlogBytes: 0, delivered: 0, exceptions: 0, snapshot: null };
   return { ...standingOf(name, undefined, false), source: null, position: null, lagSeconds: null, ...counts };
 }
 

@@ -1,7 +1,10 @@
 import { crc32 } from "@node-rs/crc32";
-import { type Change, OPERATIONS, type QueuedChange, type Row, type Transaction } from "../model/change.js";
+import { CHANGE_KINDS, type Change, type QueuedChange, type Row, type Transaction } from "../model/change.js";
 import { perShape, type TableShape } from "../model/table.js";
 import type { Store } from "./store.js";
+
+/** About how much a chunk holds. */
+export const CHUNK_BYTES = 128 * 1024;
 
 export type StoredChange = readonly [op: number, shape: number, ordinal: number, old: Row | null, row: Row | null];
 
@@ -39,7 +42,7 @@ export class ChunkCodec {
 
   /** Stores a new shape at once, so it must not run in a transaction that could roll back. */
   pack({ op, table, ordinal, old, new: row }: Change): StoredChange {
-    return [OPERATIONS.indexOf(op), this.shapeId(table), ordinal, old, row];
+    return [CHANGE_KINDS.indexOf(op), this.shapeId(table), ordinal, old, row];
   }
 
   encode(segments: readonly Segment[]): Chunk {
@@ -56,7 +59,7 @@ export class ChunkCodec {
       const ending = !piece || piece.endsTransaction ? changes.at(-1) : undefined;
       for (const stored of changes) {
         const [op, shape, ordinal, old, row] = stored;
-        const change = { op: OPERATIONS[op] ?? "insert", table: this.shape(shape), ordinal, old, new: row };
+        const change = { op: CHANGE_KINDS[op] ?? "insert", table: this.shape(shape), ordinal, old, new: row };
         queued.push({
           sequence: firstSequence + queued.length,
           transaction,

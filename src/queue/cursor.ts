@@ -29,26 +29,22 @@ interface Exception extends Chunk {
 
 /** A subscription's place in its source's log, with the record of what it delivered and what it set aside. */
 export class Cursor implements Participant {
-  readonly subscription: string;
-  readonly source: string;
-  checkpoint: Checkpoint;
+  checkpoint: Checkpoint = { sequence: 0, parts: 0 };
   /** Why changes that it still needed were discarded. */
-  gap: string | null;
+  gap: string | null = null;
   private readonly recipeId: number;
   private ranges: Range[] = [];
   private exceptions: Exception[] = [];
 
   constructor(
-    { subscription, source, sequence, parts, gap }: CursorRecord,
+    readonly subscription: string,
+    readonly source: string,
     recipe: unknown,
     private readonly store: Store,
     private readonly codec: ChunkCodec,
     private readonly committer: Committer,
   ) {
-    this.subscription = subscription;
-    this.source = source;
-    this.checkpoint = { sequence, parts };
-    this.gap = gap;
+    this.reload();
     this.recipeId = store.intern("recipes", recipe);
   }
 
@@ -67,6 +63,15 @@ export class Cursor implements Participant {
     const packed = changes.map(({ change }) => this.codec.pack(change));
     this.exceptions.push({ event, reason, ...this.codec.encode([segmentOf(first.transaction, packed)]) });
     this.committer.enlist(this, 0);
+  }
+
+  /** Takes up the place that the queue has stored for it. */
+  reload(): void {
+    const sql = "SELECT * FROM cursors WHERE subscription = ?";
+    const record = this.store.get<CursorRecord>(sql, this.subscription);
+    if (!record) throw this.store.damage(`the cursor of ${this.subscription} is missing`);
+    this.checkpoint = { sequence: record.sequence, parts: record.parts };
+    this.gap = record.gap;
   }
 
   detach(gap: string): void {

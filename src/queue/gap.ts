@@ -2,6 +2,6 @@ import { RepcastError } from "../model/errors.js";
 
 /** Explains a cursor's recorded gap. */
 export function gapError(subscription: string, gap: string): RepcastError {
-  const remedy = `To start it afresh, stop the agent and run repcast drop ${subscription}; then reload its consumers.`;
+  const remedy = `To go on from now, run repcast accept-gap ${subscription}, with --snapshot to send its tables again.`;
   return new RepcastError("integrity", `${subscription} has a gap: ${gap}`, remedy);
 }

@@ -1,13 +1,12 @@
 import type { TransactionSink } from "../contracts/reader.js";
-import { type Change, MAX_CHANGE_BYTES, roughBytes, rowTooLarge, type Transaction } from "../model/change.js";
+import { type Change, checkedBytes, type Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
-import { qualifiedName } from "../model/table.js";
-import { type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
+import { appendToLog, chunkInsert } from "./append.js";
+import { CHUNK_BYTES, type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
-import { type LogEntry, Staging } from "./staging.js";
+import { Staging } from "./staging.js";
 import type { Store } from "./store.js";
 
-const CHUNK_BYTES = 128 * 1024;
 /** A position without changes is worth a sync only now and then. */
 const IDLE_POSITION_MS = 1000;
 
@@ -32,7 +31,8 @@ export class LogWriter implements Participant, TransactionSink {
   private position?: string;
   private isClosed = false;
   private readonly staging: Staging;
-  private readonly prepared: Set<string>;
+  /** The names of the transactions that are prepared, and not yet settled. */
+  readonly prepared: Set<string>;
 
   constructor(
     private readonly source: string,
@@ -52,8 +52,7 @@ export class LogWriter implements Participant, TransactionSink {
   }
 
   change(change: Change): void {
-    const bytes = roughBytes(change);
-    if (bytes > MAX_CHANGE_BYTES) throw rowTooLarge(`a row of ${qualifiedName(change.table)}`, bytes);
+    const bytes = checkedBytes(change);
     if (this.changesBytes >= CHUNK_BYTES) this.stage();
     this.changes.push(this.codec.pack(change));
     this.changesBytes += bytes;
@@ -155,26 +154,17 @@ export class LogWriter implements Participant, TransactionSink {
   private stage(): void {
     const first = this.stagedCount ?? 0;
     this.stagedCount = this.mark();
-    const insert = this.chunkInsert([this.takeSegment()]);
+    const insert = chunkInsert(this.store, this.codec, [this.takeSegment()]);
     this.writes.push(() => this.staging.add(insert(), first));
     this.enlist(0);
   }
 
   private seal(): void {
     if (this.segments.length === 0) return;
-    const insert = this.chunkInsert(this.segments);
+    const insert = chunkInsert(this.store, this.codec, this.segments);
     this.segments = [];
     this.segmentsBytes = 0;
-    this.writes.push(() => this.append(insert(), { pieceOf: null, span: 0, continues: 0 }));
-  }
-
-  private chunkInsert(segments: readonly Segment[]): () => LogEntry {
-    const { checksum, payload } = this.codec.encode(segments);
-    const count = segments.reduce((sum, [, changes]) => sum + changes.length, 0);
-    return () => {
-      const { id } = this.store.run("INSERT INTO chunks (checksum, payload) VALUES (?, ?)", checksum, payload);
-      return { chunk: id, count, bytes: payload.length };
-    };
+    this.writes.push(() => appendToLog(this.store, this.source, insert()));
   }
 
   private appendStaged(prepared: string | null): void {
@@ -185,18 +175,9 @@ export class LogWriter implements Participant, TransactionSink {
       const pieces = this.staging.take(prepared);
       const span = pieces.reduce((sum, { bytes }) => sum + bytes, 0);
       for (const [index, piece] of pieces.entries()) {
-        this.append(piece, { pieceOf, span: index === pieces.length - 1 ? span : 0, continues: Number(index > 0) });
+        const placement = { pieceOf, span: index === pieces.length - 1 ? span : 0, continues: Number(index > 0) };
+        appendToLog(this.store, this.source, piece, placement);
       }
     });
-  }
-
-  private append(entry: LogEntry, place: { pieceOf: string | null; span: number; continues: number }): void {
-    const values = { ...entry, ...place, source: this.source, now: Date.now() };
-    this.store.run(
-      `INSERT INTO log SELECT name, head + :count, :count, :chunk, :bytes, bytes, :pieceOf, :span, :continues, :now
-       FROM sources WHERE name = :source`,
-      values,
-    );
-    this.store.run("UPDATE sources SET head = head + :count, bytes = bytes + :bytes WHERE name = :source", values);
   }
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Bookmark } from "../contracts/reader.js";
+import { type Bookmark, NEW_BOOKMARK } from "../contracts/reader.js";
 import type { RepcastError } from "../model/errors.js";
 import type { Health, Role } from "../model/health.js";
 import { Committer, type Participant } from "./committer.js";
@@ -7,11 +7,13 @@ import { Cursor } from "./cursor.js";
 import { lockFolder } from "./lock.js";
 import { LogWriter, type WriterListener } from "./log-writer.js";
 import { type Limits, Retention } from "./retention.js";
+import { Scans } from "./scans.js";
 import { Store } from "./store.js";
 import { type CursorRecord, QueueView } from "./view.js";
 
 const EXPIRE_EVERY_MS = 5000;
 const HEALTH_WITHIN_MS = 100;
+const OF_A_SUBSCRIPTION = ["cursors", "deliveries", "exceptions", "rosters", "scans"];
 const UNLIMITED: Limits = { maxSize: Number.POSITIVE_INFINITY, retain: Number.POSITIVE_INFINITY };
 
 /** The stable queue, for the one process that may change it. */
@@ -22,8 +24,9 @@ export class Queue extends QueueView {
   isEvicting = false;
   /** As of the last commit. */
   sizeLimit = Number.POSITIVE_INFINITY;
+  readonly scans: Scans;
   private readonly committer: Committer;
-  private readonly retention: Retention;
+  private retention: Retention;
   private readonly expiry: NodeJS.Timeout;
   private readonly unsavedHealth = new Map<string, readonly [Role, string, string]>();
 
@@ -48,6 +51,7 @@ export class Queue extends QueueView {
     super(store);
     this.retention = new Retention(store, limits);
     this.committer = new Committer(store, () => this.makeRoom());
+    this.scans = new Scans(store, this.codec, this.committer);
     this.expiry = setInterval(() => this.committer.enlist(this.expiring, 0), EXPIRE_EVERY_MS);
   }
 
@@ -62,6 +66,25 @@ export class Queue extends QueueView {
     }
   }
 
+  /** For one piece of work while no agent runs. */
+  static async borrow<Result>(folder: string, work: (queue: Queue) => Promise<Result> | Result): Promise<Result> {
+    const queue = Queue.open(folder);
+    try {
+      return await work(queue);
+    } finally {
+      queue.close();
+    }
+  }
+
+  limitTo(limits: Limits): void {
+    this.retention = new Retention(this.store, limits);
+  }
+
+  /** When it returns, all that `work` wrote is stored, or none of it. */
+  atomically(work: () => void): void {
+    this.store.transaction(work);
+  }
+
   saveBookmark(source: string, { position, memo }: Bookmark): void {
     // Without a position, no commit of what was prepared will ever be read.
     if (position === null) this.store.run("UPDATE staged SET source = NULL WHERE source = ?", source);
@@ -72,6 +95,37 @@ export class Queue extends QueueView {
       position,
       JSON.stringify(memo),
     );
+  }
+
+  noteRival(source: string, hadRival: boolean): void {
+    const sql =
+      "INSERT INTO sources (name, had_rival) VALUES (?, ?) ON CONFLICT DO UPDATE SET had_rival = excluded.had_rival";
+    this.store.run(sql, source, Number(hadRival));
+  }
+
+  saveRoster(subscription: string, roster: unknown): void {
+    this.store.run("REPLACE INTO rosters VALUES (?, ?)", subscription, JSON.stringify(roster));
+  }
+
+  /** Leaves a source as if it had never been set up. What is queued stays. */
+  forgetSource(source: string): void {
+    this.atomically(() => {
+      this.saveBookmark(source, NEW_BOOKMARK);
+      this.noteRival(source, false);
+      const own = "subscription IN (SELECT subscription FROM cursors WHERE source = ?)";
+      for (const table of ["rosters", "scans"]) this.store.run(`DELETE FROM ${table} WHERE ${own}`, source);
+      this.store.run("DELETE FROM status WHERE role <> 'subscription' AND name = ?", source);
+    });
+    this.scans.refresh();
+  }
+
+  /** Gives up what a subscription has not delivered, and with it any gap. Its `Cursor`, if it has one, must follow. */
+  skipBacklog({ subscription, source }: Pick<CursorRecord, "subscription" | "source">): void {
+    const sql = "UPDATE cursors SET sequence = ?, parts = 0, gap = NULL WHERE subscription = ?";
+    this.atomically(() => {
+      this.scans.rewind(subscription);
+      this.store.run(sql, this.head(source), subscription);
+    });
   }
 
   /** A source has one writer at a time, and a saved bookmark before its first. */
@@ -86,25 +140,26 @@ export class Queue extends QueueView {
     const sequence = (start === "earliest" ? this.store.number(earliest, source) : undefined) ?? this.head(source);
     const insert = "INSERT OR IGNORE INTO cursors (subscription, source, sequence, parts) VALUES (?, ?, ?, 0)";
     this.store.run(insert, subscription, source, sequence);
-    const record = this.store.get<CursorRecord>("SELECT * FROM cursors WHERE subscription = ?", subscription);
-    if (!record) throw this.store.damage(`the cursor of ${subscription} is missing`);
-    return new Cursor(record, recipe, this.store, this.codec, this.committer);
+    return new Cursor(subscription, source, recipe, this.store, this.codec, this.committer);
   }
 
   rename(from: string, to: string): void {
     this.store.transaction(() => {
-      for (const table of ["cursors", "deliveries", "exceptions"]) {
+      for (const table of OF_A_SUBSCRIPTION) {
         this.store.run(`UPDATE ${table} SET subscription = ? WHERE subscription = ?`, to, from);
       }
+      this.readdress(from, to);
     });
   }
 
   forget(subscription: string): void {
     this.store.transaction(() => {
-      for (const table of ["cursors", "deliveries", "exceptions"]) {
+      for (const table of OF_A_SUBSCRIPTION) {
         this.store.run(`DELETE FROM ${table} WHERE subscription = ?`, subscription);
       }
       this.store.run("DELETE FROM status WHERE role = 'subscription' AND name = ?", subscription);
+      // No subscription has an empty name, so one that takes this one's gets none of its rows.
+      this.readdress(subscription, "");
     });
   }
 
@@ -142,6 +197,11 @@ export class Queue extends QueueView {
       super.close();
       this.unlock();
     }
+  }
+
+  private readdress(from: string, to: string): void {
+    this.store.run("UPDATE log SET audience = ? WHERE audience = ?", to, from);
+    this.scans.refresh();
   }
 
   private makeRoom(): void {

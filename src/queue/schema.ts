@@ -2,13 +2,15 @@
 export const FORMAT_VERSION = 1;
 
 export const SCHEMA = `
-  -- head and bytes count all that was ever queued, so pruning changes neither.
+  -- head and bytes count all that was ever queued, so pruning changes neither. had_rival is set from when another
+  -- agent is seen to hold the source until this one takes it over.
   CREATE TABLE sources (
     name TEXT PRIMARY KEY,
     head INTEGER NOT NULL DEFAULT 0,
     bytes INTEGER NOT NULL DEFAULT 0,
     position TEXT,
-    memo TEXT NOT NULL DEFAULT 'null'
+    memo TEXT NOT NULL DEFAULT 'null',
+    had_rival INTEGER NOT NULL DEFAULT 0
   ) WITHOUT ROWID;
 
   CREATE TABLE shapes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
@@ -30,7 +32,7 @@ export const SCHEMA = `
 
   -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of one that was staged.
   -- piece_of is then that transaction as it committed, in JSON. All its pieces but the first continue, and the last
-  -- gives the size of them all as its span.
+  -- gives the size of them all as its span. A snapshot's chunk is for its audience alone, a subscription.
   CREATE TABLE log (
     source TEXT NOT NULL,
     last INTEGER NOT NULL,
@@ -42,6 +44,7 @@ export const SCHEMA = `
     span INTEGER NOT NULL,
     continues INTEGER NOT NULL,
     stored_ms INTEGER NOT NULL,
+    audience TEXT,
     PRIMARY KEY (source, last)
   ) WITHOUT ROWID;
   CREATE INDEX log_spans ON log (source, last, span) WHERE span > 0;
@@ -55,6 +58,27 @@ export const SCHEMA = `
     delivered INTEGER NOT NULL DEFAULT 0,
     gap TEXT
   ) WITHOUT ROWID;
+
+  -- The tables that a subscription is known to have.
+  CREATE TABLE rosters (subscription TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+
+  -- One for each table of a snapshot's run. place is the scanner's own, in JSON, and through is the sequence of the
+  -- last row queued.
+  CREATE TABLE scans (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    subscription TEXT NOT NULL,
+    run TEXT NOT NULL,
+    schema TEXT NOT NULL,
+    name TEXT NOT NULL,
+    condition TEXT,
+    rate INTEGER,
+    estimate INTEGER,
+    place TEXT NOT NULL DEFAULT 'null',
+    rows INTEGER NOT NULL DEFAULT 0,
+    through INTEGER NOT NULL DEFAULT 0,
+    is_read INTEGER NOT NULL DEFAULT 0,
+    error TEXT
+  );
 
   CREATE TABLE recipes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
 

@@ -2,6 +2,7 @@ import type { Bookmark } from "../contracts/reader.js";
 import type { Checkpoint, QueuedChange } from "../model/change.js";
 import type { Health, Role } from "../model/health.js";
 import { type Chunk, ChunkCodec } from "./chunk.js";
+import { type Scan, SELECT_SCANS } from "./scans.js";
 import { Store } from "./store.js";
 
 export interface CursorRecord extends Checkpoint {
@@ -66,6 +67,10 @@ export class QueueView {
     return { position: row?.position ?? null, memo: JSON.parse(row?.memo ?? "null") };
   }
 
+  hadRival(source: string): boolean {
+    return this.store.number("SELECT had_rival FROM sources WHERE name = ?", source) === 1;
+  }
+
   /** The sequence of the source's newest change. */
   head(source: string): number {
     return this.store.number("SELECT head FROM sources WHERE name = ?", source) ?? 0;
@@ -94,6 +99,16 @@ export class QueueView {
     throw this.store.damage(`change ${sequence + 1} of ${source} is missing`);
   }
 
+  /**
+   * Where the chunk after `sequence` ends, if it is a snapshot's that is not for `subscription`. With null, that is
+   * any snapshot's.
+   */
+  endOfForeign(source: string, sequence: number, subscription: string | null): number | undefined {
+    const next = "SELECT last, audience FROM log WHERE source = ? AND last > ? ORDER BY last LIMIT 1";
+    const sql = `SELECT last FROM (${next}) WHERE audience IS NOT NULL AND audience IS NOT ?`;
+    return this.store.number(sql, source, sequence, subscription);
+  }
+
   /** The stored size of the chunks that hold the changes after `sequence`. */
   bytesAfter(source: string, sequence: number): number {
     const sql = `SELECT sources.bytes - bytes_before FROM log JOIN sources ON name = source
@@ -110,6 +125,16 @@ export class QueueView {
 
   cursorRecords(): CursorRecord[] {
     return this.store.all<CursorRecord>("SELECT * FROM cursors ORDER BY subscription");
+  }
+
+  /** The tables of a subscription's latest snapshots. */
+  scansOf(subscription: string): Scan[] {
+    return this.store.all<Scan>(`${SELECT_SCANS} WHERE subscription = ? ORDER BY id`, subscription);
+  }
+
+  roster<Roster>(subscription: string): Roster | undefined {
+    const row = this.store.get<{ json: string }>("SELECT json FROM rosters WHERE subscription = ?", subscription);
+    return row && JSON.parse(row.json);
   }
 
   exceptionCount(subscription: string): number {

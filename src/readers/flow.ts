@@ -27,9 +27,9 @@ export class Flow<Message> {
   /** What has arrived while an earlier message is still being taken. */
   private held?: Message[];
   private isPaused = false;
-  private isOver = false;
   private silentTicks = 0;
-  private awaited?: { isReached(): boolean; resolve(): void };
+  private readonly awaited = new Set<{ isReached(): boolean; resolve(): void; reject(error: Error): void }>();
+  private error?: RepcastError;
 
   constructor(private readonly context: FlowContext<Message>) {
     this.failure = new Promise((_, reject) => {
@@ -42,7 +42,7 @@ export class Flow<Message> {
   /** `read` runs at once, so it may use a buffer that is reused. It may throw. */
   receive(read: () => Message): void {
     this.silentTicks = 0;
-    if (this.isOver) return;
+    if (this.error) return;
     try {
       this.feed(read());
     } catch (error) {
@@ -62,17 +62,19 @@ export class Flow<Message> {
 
   /** Resolves once `isReached` holds between two messages. */
   until(isReached: () => boolean): Promise<void> {
-    const reached = new Promise<void>((resolve) => {
-      this.awaited = { isReached, resolve };
+    // A race with `failure` would leave a reaction on it for every call.
+    return new Promise((resolve, reject) => {
+      if (this.error) return reject(this.error);
+      this.awaited.add({ isReached, resolve, reject });
+      this.checkAwaited();
     });
-    this.checkAwaited();
-    return Promise.race([this.failure, reached]);
   }
 
   fail(error: unknown): void {
-    this.isOver = true;
+    this.error ??= this.context.explain(error);
     clearInterval(this.watchdog);
-    this.reject(this.context.explain(error));
+    this.reject(this.error);
+    for (const { reject } of this.awaited) reject(this.error);
   }
 
   private feed(message: Message): void {
@@ -93,14 +95,15 @@ export class Flow<Message> {
       .then(() => {
         this.held = undefined;
         this.checkAwaited();
-        for (const message of held) if (!this.isOver) this.feed(message);
+        for (const message of held) if (!this.error) this.feed(message);
         if (!this.isPaused) this.resume();
       })
       .catch((error: unknown) => this.fail(error));
   }
 
   private checkAwaited(): void {
-    if (!this.held && this.awaited?.isReached()) this.awaited.resolve();
+    if (this.held || this.awaited.size === 0) return;
+    for (const awaited of this.awaited) if (awaited.isReached() && this.awaited.delete(awaited)) awaited.resolve();
   }
 
   private tick(): void {

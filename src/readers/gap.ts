@@ -4,8 +4,8 @@ import { qualifiedName, type TableName } from "../model/table.js";
 /** The source can no longer give every change after the queue's position. */
 export function gap(problem: string): RepcastError {
   const remedy =
-    "Changes may be missing, so Repcast will not go on by itself. Once the queue is delivered, run repcast teardown " +
-    "for this connection to start again from now, and reload your consumers.";
+    "Changes may be missing, so Repcast will not go on by itself. To carry on, run repcast accept-gap for this " +
+    "connection, with --snapshot to send its tables again.";
   return new RepcastError("integrity", problem, remedy);
 }
 

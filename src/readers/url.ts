@@ -4,27 +4,27 @@ import { RepcastError } from "../model/errors.js";
 export interface SourceUrl {
   readonly user: string;
   readonly password: string;
-  readonly host: string;
-  readonly port: string;
+  /** Each of these lists one for every host. */
+  readonly hosts: readonly string[];
+  readonly ports: readonly string[];
   readonly database: string;
   readonly parameters: Readonly<Record<string, string>>;
 }
 
 export function parseSourceUrl(text: string, scheme: string): SourceUrl {
-  if (/^[^/]*\/\/([^/]*@)?[^/@?]*,[^/@]*(\/|$)/.test(text)) {
-    throw new RepcastError("configuration", "the URL names several hosts", "Name the primary alone.");
-  }
   try {
-    // URL refuses a user without a host, which is how a Unix socket is asked for.
-    const url = new URL(text.replace(/^([^/]*\/\/[^/]*@)\//, "$1%00/"));
+    const [, front = "", list = "", rest = ""] = /^([^/]*\/\/(?:[^/?]*@)?)([^/?]*)(.*)$/s.exec(text) ?? [];
+    // URL takes one host. It refuses a user without one, which is how a Unix socket is asked for.
+    const urls = list.split(",").map((host) => new URL(front + (host.trim() || (list ? ":" : "%00")) + rest));
+    const url = urls[0] as URL;
     // A bare / ? or # in a password would turn the rest of it into a name that errors show.
     if (url.hash || !/^[^/]*\/\/[^/?]*(\/[^@?]*)?(\?[\w-]+=.*|\?)?$/s.test(text)) throw new URIError();
     const decoded = (part: string): string => decodeURIComponent(part.replace(/^(?:%00|\[(.*)\])$/, "$1"));
     return {
       user: decoded(url.username),
       password: decoded(url.password),
-      host: decoded(url.hostname),
-      port: url.port,
+      hosts: urls.map(({ hostname }) => decoded(hostname)),
+      ports: urls.map(({ port }) => port),
       database: decoded(url.pathname.slice(1)),
       parameters: Object.fromEntries(url.searchParams),
     };

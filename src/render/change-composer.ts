@@ -1,10 +1,7 @@
-import type { Change, Checkpoint, QueuedChange } from "../model/change.js";
+import { type Checkpoint, changesKey, type QueuedChange } from "../model/change.js";
 import type { Message } from "../model/message.js";
 import { type Composer, changeId, type Outgoing, selecting } from "./composer.js";
 import type { Recipe } from "./recipe.js";
-
-const changesKey = ({ op, table, old, new: row }: Change): boolean =>
-  op === "update" && table.key.some((index) => old?.[index] !== row?.[index]);
 
 /** One message for each change, or two where a new key must travel apart from the old one. */
 export class ChangeComposer implements Composer {

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Naming } from "../contracts/reader.js";
 import { suggest } from "../contracts/spelling.js";
-import { OPERATIONS } from "../model/change.js";
+import { CHANGE_KINDS } from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
 import type { Located } from "../select/selection.js";
 import { hasWildcard, parseTablePattern } from "../select/table-pattern.js";
@@ -14,8 +14,7 @@ import type { FunctionStringClass, Layer } from "./function-string-class.js";
 import { syntaxFor } from "./syntax/content-type.js";
 
 const BUILT_IN_FOLDER = fileURLToPath(new URL("function-strings", import.meta.resolve("#package.json")));
-const CHANGE_TEMPLATES = [...OPERATIONS, "snapshot"];
-const CLASS_TEMPLATES = [...CHANGE_TEMPLATES, "begin", "commit"];
+const CLASS_TEMPLATES = [...CHANGE_KINDS, "begin", "commit"];
 
 const classSchema = z.strictObject({
   extends: z.string().optional(),
@@ -70,7 +69,7 @@ function readOverride(folder: string, naming: Naming): Required<Layer> {
   }
   // A folder is named exactly as its table is, so that no quotes are needed in a file name.
   const table = within(displayPath(folder), () => parseTablePattern(basename(folder), { ...naming, foldsCase: false }));
-  return { folder: displayPath(folder), table, templates: readTemplates(folder, CHANGE_TEMPLATES) };
+  return { folder: displayPath(folder), table, templates: readTemplates(folder, CHANGE_KINDS) };
 }
 
 function readLayers(folder: string, naming: Naming): Layer[] {

@@ -34,14 +34,16 @@ export function missingTemplate(recipe: Recipe, name: string, table = "the subsc
   return new RepcastError(
     "configuration",
     `${classFolder(recipe)} has no ${name}.hbs, which ${table} needs`,
-    "Add it (an empty one sends nothing), inherit it with extends in class.yaml, or leave it out of operations.",
+    name === "snapshot"
+      ? "Add it, or an insert.hbs."
+      : "Add it (an empty one sends nothing), inherit it with extends in class.yaml, or leave it out of operations.",
   );
 }
 
 /** Under `per: transaction`, several templates' output has to make one document. */
 function checkJoinable(recipe: Recipe, { templates }: TemplateSet): void {
   const syntax = bodySyntax(recipe);
-  for (const name of ["begin", ...recipe.selection.operations, "commit"]) {
+  for (const name of ["begin", ...recipe.selection.operations, "snapshot", "commit"]) {
     const source = templates.get(name);
     const isWrapper = name === "begin" || name === "commit";
     if (!source && isWrapper && (syntax === xmlSyntax || syntax === jsonSyntax)) {

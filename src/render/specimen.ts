@@ -1,4 +1,4 @@
-import type { Change, Operation, Transaction } from "../model/change.js";
+import { type Change, type ChangeKind, hasNewRow, hasOldRow, type Transaction } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { qualifiedName, type TableShape, type ValueKind } from "../model/table.js";
 import { bodySyntax, type Recipe } from "./recipe.js";
@@ -9,15 +9,14 @@ const SAMPLES: Readonly<Partial<Record<ValueKind, string>>> = { boolean: "true",
 const TRANSACTION: Transaction = { id: "1", xid: "1", position: "1", commitTime: "2000-01-01T00:00:00Z" };
 const SHOWN_CHARACTERS = 300;
 
-function sampleChange(table: TableShape, op: Operation): Change {
+function sampleChange(table: TableShape, op: ChangeKind): Change {
   const row = table.columns.map(({ type }) => SAMPLES[type.kind] ?? "1");
-  const hasOld = op === "update" || op === "delete";
-  return { op, table, ordinal: 0, old: hasOld ? row : null, new: op === "insert" || op === "update" ? row : null };
+  return { op, table, ordinal: 0, old: hasOldRow(op) ? row : null, new: hasNewRow(op) ? row : null };
 }
 
 export interface Trial {
   readonly table: TableShape;
-  readonly op: Operation;
+  readonly op: ChangeKind;
   readonly source: TemplateSource;
   render(change: Change, transaction: Transaction): string | undefined;
 }

@@ -1,4 +1,4 @@
-import { type Change, type Operation, type Row, type Transaction, valueAt } from "../model/change.js";
+import { type Change, type ChangeKind, type Row, type Transaction, valueAt } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import type { Address, Message } from "../model/message.js";
 import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
@@ -52,7 +52,7 @@ function keyRenderer(table: TableShape): (row: Row | null) => string | null {
 export class TableRenderer {
   readonly keyOf: (row: Row | null) => string | null;
   private readonly name: string;
-  private readonly operations = new Map<Operation, OperationRenderer>();
+  private readonly operations = new Map<ChangeKind, OperationRenderer>();
 
   constructor(
     private readonly recipe: Recipe,
@@ -74,6 +74,11 @@ export class TableRenderer {
     return [...this.operations.values()].flatMap(({ envelope }) =>
       envelope?.address.fixed ? [envelope.address.fixed] : [],
     );
+  }
+
+  /** Throws if the class cannot render this table's existing rows. */
+  checkSnapshot(): void {
+    this.rendererFor("snapshot");
   }
 
   /** A change's share of a transaction's message; undefined if its template sends nothing. */
@@ -98,7 +103,7 @@ export class TableRenderer {
     return { id, transaction, key: this.keyOf(change.new ?? change.old), old: change.old, new: change.new };
   }
 
-  private rendererFor(op: Operation): OperationRenderer {
+  private rendererFor(op: ChangeKind): OperationRenderer {
     let renderer = this.operations.get(op);
     if (!renderer) {
       renderer = this.compile(op);
@@ -107,10 +112,10 @@ export class TableRenderer {
     return renderer;
   }
 
-  private compile(op: Operation): OperationRenderer {
+  private compile(op: ChangeKind): OperationRenderer {
     const { recipe } = this;
     const { templates, partials } = templatesFor(recipe.format, this.table);
-    const source = templates.get(op);
+    const source = templates.get(op) ?? (op === "snapshot" ? templates.get("insert") : undefined);
     if (!source) throw missingTemplate(recipe, op, this.name);
     const root = changeVocabulary(recipe, op, this.table);
     const body = compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials });

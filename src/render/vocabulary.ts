@@ -1,4 +1,4 @@
-import { ABSENT, type Operation, UNAVAILABLE, valueAt } from "../model/change.js";
+import { ABSENT, type ChangeKind, hasNewRow, hasOldRow, UNAVAILABLE, valueAt } from "../model/change.js";
 import { qualifiedName, type TableShape } from "../model/table.js";
 import {
   BOOLEAN,
@@ -44,9 +44,9 @@ function imageOf(table: TableShape, image: "new" | "old", exists: boolean): Reco
   return { kind: "record", exists, fields: new Map(fields), table: qualifiedName(table) };
 }
 
-function unavailableColumns({ columns }: TableShape, op: Operation): ValueTerm {
+function unavailableColumns({ columns }: TableShape, op: ChangeKind): ValueTerm {
   // An insert has them too, where it stands for an update that changed the key or entered the subscription.
-  if (op !== "update" && op !== "insert") return constant(null, JSON_TEXT);
+  if (!hasNewRow(op)) return constant(null, JSON_TEXT);
   return variable(({ new: row }) => {
     if (!row?.includes(UNAVAILABLE)) return null;
     return JSON.stringify(columns.filter((_, index) => row[index] === UNAVAILABLE).map((column) => column.name));
@@ -54,11 +54,11 @@ function unavailableColumns({ columns }: TableShape, op: Operation): ValueTerm {
 }
 
 /** The names for a change. Without a table, any column is accepted, so that templates can be checked at load. */
-export function changeVocabulary(origin: Origin, op: Operation, table?: TableShape): RecordTerm {
+export function changeVocabulary(origin: Origin, op: ChangeKind, table?: TableShape): RecordTerm {
   const shape = table ?? { database: "d", schema: "s", name: "t", key: [], columns: [{ name: "c", type: BOOLEAN }] };
   const anyField = table ? undefined : variable(() => null);
-  const newRow = { ...imageOf(shape, "new", op === "insert" || op === "update"), anyField };
-  const oldRow = { ...imageOf(shape, "old", op === "update" || op === "delete"), anyField };
+  const newRow = { ...imageOf(shape, "new", hasNewRow(op)), anyField };
+  const oldRow = { ...imageOf(shape, "old", hasOldRow(op)), anyField };
   const row = op === "delete" ? oldRow : newRow;
   const columns = shape.columns.map((column, index) => {
     const valueIn = ({ fields }: RecordTerm): Term => fields.get(column.name) ?? constant(ABSENT);

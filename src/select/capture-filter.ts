@@ -8,6 +8,19 @@ import { rulesFor, type Selection, type TableRules } from "./selection.js";
 
 interface Wanted extends Projection {
   readonly operations: ReadonlySet<Operation>;
+  readonly treatments: readonly Treatment[];
+}
+
+export interface CaptureFilter {
+  /** Reduces a change to what at least one subscription reads, or to undefined. Nothing else is stored. */
+  reduce(change: Change): Change | undefined;
+  reads(table: TableShape, column: number): boolean;
+}
+
+export interface FilterContext {
+  /** The shape, with `formerly` on the columns that need it. */
+  traceRenames(table: TableShape): TableShape;
+  onUnwanted(table: TableShape): void;
 }
 
 function columnsInConditions({ where, when }: TableRules): string[] {
@@ -36,23 +49,22 @@ function wantedOf(selections: readonly Selection[], table: TableShape): Wanted |
       if (stored[index] === "exclude") stored[index] = "mask";
     }
   }
-  return operations.size > 0 ? { operations, ...projectionOf(table, stored) } : undefined;
+  return operations.size > 0 ? { operations, treatments: stored, ...projectionOf(table, stored) } : undefined;
 }
 
-/** Reduces a change to what at least one subscription reads, or to undefined. Nothing else is stored. */
-export function captureFilter(
-  selections: readonly Selection[],
-  onUnwantedTable: (table: TableShape) => void,
-): (change: Change) => Change | undefined {
+export function captureFilter(selections: readonly Selection[], context: FilterContext): CaptureFilter {
   const wantedFor = perShape((table) => {
-    const wanted = wantedOf(selections, table);
-    if (!wanted) onUnwantedTable(table);
+    const wanted = wantedOf(selections, context.traceRenames(table));
+    if (!wanted) context.onUnwanted(table);
     return wanted;
   });
-  return (change) => {
-    const wanted = wantedFor(change.table);
-    if (!wanted?.operations.has(change.op)) return undefined;
-    if (wanted.table === change.table) return change;
-    return { ...change, table: wanted.table, old: wanted.project(change.old), new: wanted.project(change.new) };
+  return {
+    reduce(change) {
+      const wanted = wantedFor(change.table);
+      if (!wanted || !(change.op === "snapshot" || wanted.operations.has(change.op))) return undefined;
+      if (wanted.table === change.table) return change;
+      return { ...change, table: wanted.table, old: wanted.project(change.old), new: wanted.project(change.new) };
+    },
+    reads: (table, column) => (wantedFor(table)?.treatments[column] ?? "exclude") !== "exclude",
   };
 }

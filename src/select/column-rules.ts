@@ -3,7 +3,7 @@ import { type Row, type Value, valueAt } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { type Column, narrowed, qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { couldMean, findColumn } from "./column-name.js";
-import type { ColumnRules } from "./selection.js";
+import type { ColumnRules, Located } from "./selection.js";
 
 export const MASK = "****";
 const STRONGEST_FIRST = ["exclude", "mask", "hash"] as const;
@@ -19,11 +19,16 @@ export interface Projection {
 /** What happens to each column. Of several rules for one column, the one that hides most applies. */
 export function treatmentsOf(table: TableShape, rules: ColumnRules): Treatment[] {
   const included = rules.include?.map(({ text }) => findColumn(table, text));
-  return table.columns.map(({ name }, index) => {
-    if (included && !included.includes(index)) return "exclude";
-    // Where two columns differ in letter case alone, hiding both is the safe reading.
-    return STRONGEST_FIRST.find((rule) => rules[rule].some(({ text }) => couldMean(text, name))) ?? "show";
-  });
+  return table.columns.map(({ name, formerly = [] }, index) =>
+    included && !included.includes(index) ? "exclude" : treatmentOf([name, ...formerly], rules),
+  );
+}
+
+/** What the rules that hide do to a column with any of these names. */
+export function treatmentOf(names: readonly string[], rules: ColumnRules): Treatment {
+  // Where two columns differ in letter case alone, hiding both is the safe reading.
+  const isNamed = ({ text }: Located): boolean => names.some((name) => couldMean(text, name));
+  return STRONGEST_FIRST.find((rule) => rules[rule].some(isNamed)) ?? "show";
 }
 
 export function projectionOf(table: TableShape, treatments: readonly Treatment[], hashKey = ""): Projection {
@@ -38,7 +43,7 @@ export function projectionOf(table: TableShape, treatments: readonly Treatment[]
       readers.push((row) => valueAt(row, index));
       return;
     }
-    kept.set(index, { name: column.name, type: TEXT, ...(treatment === "mask" && { masked: true }) });
+    kept.set(index, { ...column, type: TEXT, ...(treatment === "mask" && { masked: true }) });
     readers.push((row) => {
       const value = valueAt(row, index);
       if (typeof value !== "string") return value;

@@ -1,5 +1,5 @@
 import { suggest } from "../contracts/spelling.js";
-import { OPERATIONS, type Operation } from "../model/change.js";
+import { CHANGE_KINDS, type ChangeKind } from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
 import { TEXT } from "../model/table.js";
 import { compileCondition } from "./expression/compile.js";
@@ -24,8 +24,8 @@ function withOperationNames(node: Expression): Expression {
   return mapChildren(node, (child) => {
     if (!comparesOp || child.type !== "string") return withOperationNames(child);
     const text = child.text.toLowerCase();
-    if ([...OPERATIONS, "snapshot"].includes(text)) return { type: "string", text };
-    throw new RepcastError("configuration", `op is never '${child.text}'`, suggest(text, OPERATIONS));
+    if (CHANGE_KINDS.some((kind) => kind === text)) return { type: "string", text };
+    throw new RepcastError("configuration", `op is never '${child.text}'`, suggest(text, CHANGE_KINDS));
   });
 }
 
@@ -34,7 +34,7 @@ export function parseWhen({ text, at }: Located): Expression {
 }
 
 /** `when` as it reads for one operation, with `op` filled in and every column given its image. */
-export function forOperation(node: Expression, op: Operation): Expression {
+export function forOperation(node: Expression, op: ChangeKind): Expression {
   if (isOp(node)) return { type: "string", text: op };
   if (node.type === "column") return { ...node, image: node.image ?? (op === "delete" ? "old" : "new") };
   return mapChildren(node, (child) => forOperation(child, op));

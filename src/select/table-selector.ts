@@ -1,4 +1,14 @@
-import { ABSENT, type Change, OPERATIONS, type Operation, type Row, UNAVAILABLE, valueAt } from "../model/change.js";
+import {
+  ABSENT,
+  CHANGE_KINDS,
+  type Change,
+  type ChangeKind,
+  hasOldRow,
+  type Operation,
+  type Row,
+  UNAVAILABLE,
+  valueAt,
+} from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
 import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { requireColumn } from "./column-name.js";
@@ -15,8 +25,6 @@ export interface OldValueNeed {
   readonly at: string;
 }
 
-const hasOldRow = (op: Operation): boolean => op === "update" || op === "delete";
-
 /** A subscription's rules, bound to one table shape. The constructor throws if they do not fit it. */
 export class TableSelector {
   /** The table as templates see it. */
@@ -24,13 +32,15 @@ export class TableSelector {
   readonly oldValueNeeds: OldValueNeed[] = [];
   private readonly projection: Projection;
   private readonly belongs?: Condition<Row | null>;
-  private readonly isWorthSending = new Map<Operation, Condition<Change>>();
+  private readonly isWorthSending = new Map<ChangeKind, Condition<Change>>();
+  private readonly operations: readonly ChangeKind[];
 
   constructor(
     private readonly source: TableShape,
     rules: TableRules,
-    private readonly operations: readonly Operation[],
+    operations: readonly Operation[],
   ) {
+    this.operations = [...operations, "snapshot"];
     const key = rules.key?.map(({ text, at }) => within(`${at}: key`, () => requireColumn(source, text)));
     const keyed = key ? { ...source, key: [...new Set(key)] } : source;
     this.projection = projectionOf(keyed, treatmentsOf(source, rules.columns), rules.columns.hashKey);
@@ -77,7 +87,7 @@ export class TableSelector {
     const rowOf = (change: Change, { image }: Reference): Row | null => (image === "old" ? change.old : change.new);
     // Simplifying could hide a misspelt column, so the whole expression is checked first.
     this.compile(forOperation(expression, "update"), place, rowOf);
-    for (const op of OPERATIONS.filter((candidate) => this.operations.includes(candidate))) {
+    for (const op of CHANGE_KINDS.filter((candidate) => this.operations.includes(candidate))) {
       const relevant = simplified(forOperation(expression, op));
       this.isWorthSending.set(op, this.compile(relevant, place, rowOf));
       for (const { image, name } of referencesOf(relevant)) {

@@ -1,22 +1,20 @@
-import { setMaxListeners } from "node:events";
 import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
-import type { Subscription } from "../config/subscriptions.js";
+import { unlessAborted } from "../contracts/deadline.js";
 import type { Log } from "../contracts/log.js";
 import { formatDuration } from "../contracts/units.js";
-import { combined, type RepcastError } from "../model/errors.js";
-import type { Role } from "../model/health.js";
-import type { Cursor } from "../queue/cursor.js";
+import { classified, combined, RepcastError } from "../model/errors.js";
+import { serveRequests } from "../queue/mailbox.js";
 import { Queue } from "../queue/queue.js";
-import { Capture } from "./capture.js";
-import { Delivery } from "./delivery.js";
+import type { QueueView } from "../queue/view.js";
+import { Crew, reporterFor } from "./crew.js";
 import { planEnrolment } from "./enrolment.js";
+import { Lease } from "./lease.js";
+import { isSameSource, leavers, vet } from "./reload.js";
 import { Reporter } from "./reporter.js";
-import { type Shutdown, supervise } from "./retry.js";
-import { Room } from "./room.js";
+import { carryOut, type Request } from "./requests.js";
+import { Stopper } from "./shutdown.js";
 
-/** Below the ten seconds that Docker allows before it kills. */
-const SHUTDOWN_DEADLINE_MS = 5000;
 const PROGRESS_CHECK_MS = 100;
 
 export interface RunOptions {
@@ -28,103 +26,147 @@ export interface RunOptions {
 /** `misconfigured` is a mistake that only the source's catalog could show. */
 export type Outcome = "done" | "failed" | "misconfigured";
 
-/** Runs every source's capture and every subscription's delivery, on one queue. */
+/** Keeps the queue and the sources' locks, and runs one crew after another on them. The constructor takes the folder. */
 export class Agent {
-  private readonly stopping = new AbortController();
-  private readonly deadline = new AbortController();
-  private readonly shutdown: Shutdown = { stopping: this.stopping.signal, deadline: this.deadline.signal };
-  private readonly deliveries: Delivery[] = [];
-  private readonly failures: RepcastError[] = [];
-  private readonly unreadSources = new Set<string>();
+  private readonly queue: Queue;
+  private readonly shutdown = new Stopper();
+  private readonly leases = new Map<string, Lease>();
+  private readonly prepared = new Set<string>();
   private readonly isOnce: boolean;
+  private crew?: Crew;
+  /** Reloads and requests, which take turns. It never rejects. */
+  private errands: Promise<unknown> = Promise.resolve();
   private hasProgressed = false;
-  /** Subscriptions that keep their history until the configuration has proved sound. */
-  private removed: string[] = [];
 
   constructor(
-    private readonly config: Config,
+    private config: Config,
     private readonly options: RunOptions,
   ) {
     this.isOnce = options.onceTimeoutMs !== undefined;
-    setMaxListeners(0, this.stopping.signal, this.deadline.signal);
+    this.queue = Queue.open(config.dataFolder, config.queue);
+    const storage = new Reporter(options.log, () => undefined);
+    this.queue.onFailure((error) => storage.retrying(error));
+  }
+
+  /** For reading while it runs. */
+  get view(): QueueView {
+    return this.queue;
   }
 
   async run(): Promise<Outcome> {
-    const { config } = this;
-    const queue = Queue.open(config.dataFolder, config.queue);
     const watchdog = this.watchProgress();
+    const stopServing = serveRequests(this.config.dataFolder, (request: Request) => this.serve(request));
     try {
-      const cursors = this.enrol(queue);
-      const room = new Room(queue, config.queue, [...cursors.values()]);
-      const storage = new Reporter(this.options.log, () => undefined);
-      queue.onFailure((error) => storage.retrying(error));
-      queue.flush();
-      const sources = [...subscriptionsBySource(config)];
-      await Promise.all(
-        sources.map(([source, subscriptions]) => this.runSource(source, subscriptions, { queue, room, cursors })),
-      );
-      return this.outcome();
+      let crew = this.hire();
+      for (;;) {
+        await crew.ended;
+        await this.errands;
+        if (!this.crew || this.crew === crew) return this.outcome(crew);
+        crew = this.crew;
+      }
     } finally {
+      this.shutdown.stop();
       clearInterval(watchdog);
-      queue.close();
+      await Promise.all([stopServing(), this.errands]);
+      await Promise.all([...this.leases.values()].map((lease) => lease.release()));
+      this.queue.close();
     }
   }
 
   /** Lets the writes in flight finish, up to the deadline. Called again, it waits no longer. */
   stop(): void {
-    if (this.stopping.signal.aborted) this.deadline.abort();
-    this.stopping.abort();
-    setTimeout(() => this.deadline.abort(), SHUTDOWN_DEADLINE_MS).unref();
+    if (this.shutdown.stopping.aborted) this.shutdown.cut();
+    this.shutdown.stop();
   }
 
-  private enrol(queue: Queue): Map<Subscription, Cursor> {
-    const { errors, warnings, removed, restart, rename } = planEnrolment(this.config, queue);
-    if (errors.length > 0) throw combined(errors);
-    for (const warning of warnings) this.options.log.warn(warning);
-    this.removed = [...removed];
-    for (const name of restart) queue.forget(name);
-    for (const { from, to } of rename) queue.rename(from, to);
-    const cursorOf = ({ name, source, start, recipe }: Subscription): Cursor =>
-      queue.cursor(name, source.settings.name, start, recipe);
-    return new Map(this.config.subscriptions.map((subscription) => [subscription, cursorOf(subscription)]));
-  }
-
-  private async runSource(
-    source: Source,
-    subscriptions: readonly Subscription[],
-    { queue, room, cursors }: { queue: Queue; room: Room; cursors: ReadonlyMap<Subscription, Cursor> },
-  ): Promise<void> {
-    const { name } = source.settings;
-    const { stopping } = this.shutdown;
-    const reporterFor = (role: Role, own: string): Reporter =>
-      new Reporter(this.options.log.child({ [role]: own }), (health) => queue.report(role, own, health));
-    const progressed = (): void => {
-      this.hasProgressed = true;
-    };
-    const context = { queue, room, stopping, isOnce: this.isOnce, progressed };
-    const prepared = (): void => {
-      for (const subscription of this.removed.splice(0)) queue.forget(subscription);
-    };
-    const input = new AbortController();
-    setMaxListeners(0, input.signal);
-    const capture = new Capture(source, subscriptions, reporterFor("reader", name), { ...context, prepared });
-    this.unreadSources.add(name);
-    const capturing = supervise(capture, this.shutdown).then((failure) => {
-      if (!failure && !stopping.aborted) this.unreadSources.delete(name);
-      if (failure?.kind === "configuration") this.stop();
-      input.abort();
-      return failure;
-    });
-    const delivering = [...cursors]
-      .filter(([subscription]) => subscriptions.includes(subscription))
-      .map(async ([subscription, cursor]) => {
-        const reporter = reporterFor("subscription", subscription.name);
-        const delivery = new Delivery(subscription, cursor, reporter, { ...context, inputEnded: input.signal });
-        this.deliveries.push(delivery);
-        await Promise.race([capture.surveyed, capturing]);
-        return delivery.run(this.shutdown);
+  /** Goes on with the configuration that `load` gives. If that cannot run, it says why and keeps the one it has. */
+  async reload(load: () => Promise<Config>): Promise<void> {
+    const { log } = this.options;
+    await this.inTurn(async () => {
+      const next = await load();
+      await unlessAborted(vet(next, this.config, this.queue), this.shutdown.stopping);
+      await this.betweenCrews(leavers(this.config, next), () => {
+        const { errors } = planEnrolment(next, this.queue);
+        if (errors.length > 0) throw combined(errors);
+        this.config = next;
       });
-    this.failures.push(...(await Promise.all([capturing, ...delivering])).filter((failure) => failure !== undefined));
+      log.info("reloaded the configuration");
+    }).catch((error: unknown) => {
+      for (const line of classified(error).message.split("\n")) log.error(line);
+      log.error("the configuration was not reloaded, and the running one goes on");
+    });
+  }
+
+  private serve(request: Request): Promise<string[]> {
+    return this.inTurn(() =>
+      carryOut(request, {
+        queue: this.queue,
+        config: async () => this.config,
+        agent: {
+          whileStopped: (work) => this.betweenCrews([], work),
+          holds: (source) => this.leases.get(source)?.isHeld === true,
+          leaveOut: (name) => {
+            this.config = {
+              ...this.config,
+              subscriptions: this.config.subscriptions.filter((one) => one.name !== name),
+            };
+          },
+        },
+      }),
+    );
+  }
+
+  private inTurn<Result>(errand: () => Promise<Result>): Promise<Result> {
+    const done = this.errands.then(() => {
+      if (this.shutdown.stopping.aborted) throw new RepcastError("transient", "the agent is stopping", "Try again.");
+      return errand();
+    });
+    this.errands = done.catch(() => undefined);
+    return done;
+  }
+
+  private async betweenCrews<Result>(
+    leaving: readonly string[],
+    work: () => Promise<Result> | Result,
+  ): Promise<Result> {
+    await this.crew?.dismiss(leaving);
+    try {
+      return await work();
+    } finally {
+      const sources = new Map([...subscriptionsBySource(this.config).keys()].map((one) => [one.settings.name, one]));
+      for (const [name, lease] of this.leases) {
+        if (lease.isUsable && isSameSource(lease.source, sources.get(name))) continue;
+        this.leases.delete(name);
+        await lease.release();
+      }
+      if (!this.shutdown.stopping.aborted) this.hire();
+    }
+  }
+
+  private hire(): Crew {
+    const { queue, isOnce, shutdown, prepared } = this;
+    const isFirst = !this.crew;
+    this.crew = new Crew(this.config, {
+      ...{ queue, isOnce, shutdown, prepared, log: this.options.log },
+      leaseOn: (source) => this.leaseOn(source),
+      progressed: () => {
+        this.hasProgressed = true;
+      },
+      // Once it has been replicating, an agent does not give up its other sources for one.
+      misconfigured: (source) => isFirst && !prepared.has(source) && shutdown.stop(),
+    });
+    return this.crew;
+  }
+
+  private leaseOn(source: Source): Lease | undefined {
+    if (source.acknowledge !== "delivered") return undefined;
+    const { queue, options } = this;
+    const { name } = source.settings;
+    const lease =
+      this.leases.get(name) ??
+      new Lease(source, reporterFor({ ...options, queue }, "reader", name), queue, this.isOnce);
+    this.leases.set(name, lease);
+    return lease;
   }
 
   private watchProgress(): NodeJS.Timeout | undefined {
@@ -134,22 +176,15 @@ export class Agent {
     return setInterval(() => {
       if (this.hasProgressed) progressMs = performance.now();
       this.hasProgressed = false;
-      if (this.deadline.signal.aborted || performance.now() - progressMs < onceTimeoutMs) return;
+      if (this.shutdown.deadline.aborted || performance.now() - progressMs < onceTimeoutMs) return;
       log.warn(`no progress for ${formatDuration(onceTimeoutMs)}`);
-      this.stopping.abort();
-      this.deadline.abort();
+      this.shutdown.cut();
     }, PROGRESS_CHECK_MS);
   }
 
-  private outcome(): Outcome {
-    const { log } = this.options;
-    if (this.failures.some(({ kind }) => kind === "configuration")) return "misconfigured";
-    if (!this.isOnce) return this.stopping.signal.aborted ? "done" : "failed";
-    const behind = this.deliveries.filter(({ backlog, cursor }) => backlog > 0 && !cursor.gap);
-    for (const { reporter, backlog } of behind)
-      reporter.log.error(`${backlog} queued changes are undelivered, and kept`);
-    if (this.failures.length > 0) return "failed";
-    for (const source of this.unreadSources) log.error(`the log of ${source} was not read to its end`);
-    return behind.length + this.unreadSources.size > 0 ? "failed" : "done";
+  private outcome(crew: Crew): Outcome {
+    if (crew.isMisconfigured) return "misconfigured";
+    const isShort = this.isOnce ? crew.reportShortfall() : !this.shutdown.stopping.aborted;
+    return isShort ? "failed" : "done";
   }
 }

@@ -1,46 +1,47 @@
-import type { Source } from "../config/connections.js";
+import { openReader, type Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { unlessAborted } from "../contracts/deadline.js";
-import type { Reader } from "../contracts/reader.js";
-import type { Operation } from "../model/change.js";
-import { combined } from "../model/errors.js";
-import { qualifiedName, type TableName } from "../model/table.js";
-import type { Queue } from "../queue/queue.js";
-import { captureFilter, operationsOn } from "../select/capture-filter.js";
-import { Intake } from "./intake.js";
-import { survey } from "./plan.js";
+import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
+import { classified, combined } from "../model/errors.js";
+import type { Cursor } from "../queue/cursor.js";
+import { Lookout } from "./lookout.js";
+import type { Plan } from "./plan.js";
+import { Reading, type ReadingContext } from "./reading.js";
 import type { Reporter } from "./reporter.js";
 import type { Attempt, Task } from "./retry.js";
-import type { Room } from "./room.js";
 
-export interface CaptureContext {
-  readonly queue: Queue;
-  readonly room: Room;
-  readonly stopping: AbortSignal;
-  /** Whether to end once everything that was committed before the start is in the queue. */
-  readonly isOnce: boolean;
-  progressed(): void;
-  /** The source is set up, and nothing of it has been queued yet in this run. */
+export interface CaptureContext extends ReadingContext {
+  readonly lookoutReporter: Reporter;
+  /** Whether this process has had the source set up before. */
+  wasPrepared(): boolean;
+  /** The source is set up, and nothing of it has been queued yet under this configuration. */
   prepared(): void;
 }
 
-/** Reads one source's log into the queue. */
+/** Connects to one source, sets it up, and reads its log into the queue. */
 export class Capture implements Task {
   /** Resolves once the subscriptions have been held against the source's catalog, or it could not be reached. */
   readonly surveyed: Promise<void>;
+  /** Until this is false, the backlog may be one that another agent has delivered and overtaken. */
+  mayBeStale: boolean;
+  readonly reading: Reading;
   private endSurvey: () => void = () => undefined;
   private readonly name: string;
+  private readonly lookout: Lookout;
+  private mustTakeOver: boolean;
   private isPrepared = false;
-  /** How far any attempt has got beyond the stored position. Reading that again is no progress. */
-  private furthest = 0;
 
   constructor(
     private readonly source: Source,
-    private readonly subscriptions: readonly Subscription[],
+    private readonly cursors: ReadonlyMap<Subscription, Cursor>,
     readonly reporter: Reporter,
     private readonly context: CaptureContext,
   ) {
     this.name = source.settings.name;
+    this.lookout = new Lookout(this.name, [...cursors.keys()], context.queue, context.lookoutReporter);
+    this.reading = new Reading(source, cursors, { reporter, lookout: this.lookout }, context);
+    this.mustTakeOver = source.acknowledge === "delivered";
+    this.mayBeStale = this.mustTakeOver;
     this.surveyed = new Promise((resolve) => {
       this.endSurvey = resolve;
     });
@@ -48,35 +49,68 @@ export class Capture implements Task {
 
   /** A refusal at the start is a mistake to report. A later one is an outage to wait out. */
   retriesRefusals(): boolean {
-    return this.isPrepared && !this.context.isOnce;
+    return this.context.wasPrepared() && !this.context.isOnce;
   }
 
   async attempt(attempt: Attempt): Promise<"done" | "again"> {
-    const { kind, settings } = this.source;
     let reader: Reader | undefined;
     try {
       if (this.isPrepared) await this.waitForRoom();
-      reader = await this.unlessStopping(kind.open({ ...settings, log: this.reporter.log, signal: attempt.signal }));
-      if (this.isPrepared) return await this.stream(reader, attempt);
-      await this.unlessStopping(this.prepare(reader));
-      return this.context.room.reasonToPause(this.name) ? "again" : await this.stream(reader, attempt);
+      reader = await this.unlessStopping(openReader(this.source, this.reporter.log, attempt.signal));
+      if (this.mustTakeOver) await this.notingGaps(this.takeOver(reader));
+      const plan = await this.unlessStopping(this.lookout.survey(reader));
+      if (plan.errors.length > 0) throw combined(plan.errors);
+      this.endSurvey();
+      return await this.notingGaps(this.prepareAndRead(reader, plan, attempt));
     } finally {
       await reader?.close();
       // Deliveries must not start before a mistake in the configuration has had its turn to stop the agent.
-      setImmediate(this.endSurvey);
+      if (!this.mustTakeOver) setImmediate(this.endSurvey);
     }
   }
 
-  private async prepare(reader: Reader): Promise<void> {
-    const { queue } = this.context;
-    const bookmark = queue.bookmark(this.name);
-    const { errors, warnings, captured } = await survey(reader, this.subscriptions, bookmark);
-    if (errors.length > 0) throw combined(errors);
-    this.endSurvey();
-    await reader.prepare(captured, bookmark, (saved) => queue.saveBookmark(this.name, saved));
+  private async takeOver(reader: Reader): Promise<void> {
+    const { name, context } = this;
+    const { queue } = context;
+    const hadRival = queue.hadRival(name);
+    this.mayBeStale = hadRival;
+    const bookmark = await this.unlessStopping(reader.takeOver(queue.bookmark(name), hadRival));
+    const cursors = bookmark ? [...this.cursors.values()] : [];
+    queue.flush();
+    queue.atomically(() => {
+      for (const next of bookmark ? [NEW_BOOKMARK, bookmark] : []) queue.saveBookmark(name, next);
+      for (const cursor of cursors) queue.skipBacklog(cursor);
+      queue.noteRival(name, false);
+    });
+    for (const cursor of cursors) cursor.reload();
+    if (bookmark) this.reporter.log.info(`going on from ${bookmark.position}, up to where everything was delivered`);
+    this.lookout.followsRival = bookmark !== undefined;
+    this.mustTakeOver = this.mayBeStale = false;
+  }
+
+  /** The stream starts as soon as there is a position, so a new table that waits for its writers holds up no other. */
+  private async prepareAndRead(reader: Reader, plan: Plan, attempt: Attempt): Promise<"done" | "again"> {
+    const { name, context } = this;
+    const { queue } = context;
+    let hasPosition = false;
+    let positioned: () => void = () => undefined;
+    const save = ({ position, memo }: Bookmark): void => {
+      attempt.signal.throwIfAborted();
+      // From then on, the position is the stream's to move.
+      queue.saveBookmark(name, { position: hasPosition ? queue.bookmark(name).position : position, memo });
+      hasPosition ||= position !== null;
+      if (hasPosition) positioned();
+    };
+    const position = new Promise<void>((resolve) => {
+      positioned = resolve;
+    });
+    const preparing = this.lookout.prepare(reader, plan, save, attempt.signal);
+    await this.unlessStopping(Promise.race([position, preparing]));
     this.isPrepared = true;
-    this.context.prepared();
-    for (const warning of warnings) this.reporter.log.warn(warning);
+    context.prepared();
+    if (!context.room.reasonToPause(name)) return this.reading.run({ reader, preparing, save }, attempt);
+    await this.unlessStopping(preparing);
+    return "again";
   }
 
   private async waitForRoom(): Promise<void> {
@@ -87,38 +121,13 @@ export class Capture implements Task {
     }
   }
 
-  private async stream(reader: Reader, attempt: Attempt): Promise<"done" | "again"> {
-    const { name: source, reporter } = this;
-    const { queue, room, isOnce } = this.context;
-    let steps = 0;
-    const progressed = (): void => {
-      if (++steps <= this.furthest) return;
-      this.furthest = steps;
-      this.context.progressed();
-    };
-    const succeeded = (): void => {
-      steps = this.furthest = 0;
-      attempt.succeeded();
-    };
-    const selections = this.subscriptions.map(({ recipe }) => recipe.selection);
-    const wants = (table: TableName): Set<Operation> => operationsOn(selections, table);
-    const filter = captureFilter(selections, (table) =>
-      reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
-    );
-    const reasonToPause = (): string | undefined => room.reasonToPause(source);
-    const bookmark = queue.bookmark(source);
-    const intake = new Intake({ source, queue, reporter, filter, wants, reasonToPause, progressed, succeeded });
+  /** A survey finds its gaps again whenever it is asked. These it may not, so `accept-gap` needs a note of them. */
+  private async notingGaps<Result>(work: Promise<Result>): Promise<Result> {
     try {
-      const stream = await this.unlessStopping(reader.stream(bookmark, intake));
-      intake.attach(stream);
-      reporter.log.info(`reading the log from ${bookmark.position}`);
-      reporter.update({ state: "running" });
-      const end = isOnce ? stream.catchUp().then(() => "done" as const) : stream.failure;
-      const outcome = await this.unlessStopping(Promise.race([end, intake.interruption]));
-      queue.flush();
-      return outcome;
-    } finally {
-      intake.close();
+      return await work;
+    } catch (error) {
+      if (classified(error).kind === "integrity") this.reporter.update({ hasGap: true });
+      throw error;
     }
   }
 

@@ -13,14 +13,16 @@ import { transactionAddress } from "../render/transaction-renderer.js";
 import { type Batch, Feed } from "./feed.js";
 import { Ledger } from "./ledger.js";
 import type { Reporter } from "./reporter.js";
-import { type Attempt, type Shutdown, supervise, type Task } from "./retry.js";
+import { type Attempt, supervise, type Task } from "./retry.js";
+import type { Shutdown } from "./shutdown.js";
 import { skim } from "./skim.js";
 
 /** A write that takes this long shows as blocked, even if the peer gives no reason. */
 const SLOW_WRITE_MS = 3000;
 
 function suspension(problem: string): RepcastError {
-  const remedy = "The subscription is suspended and loses nothing. Restart once that is mended, or set onError: skip.";
+  const remedy =
+    "The subscription is suspended and loses nothing. Mend that and reload with SIGHUP, or set onError: skip.";
   return new RepcastError("event", problem.replace(/\.$/, ""), remedy);
 }
 
@@ -149,7 +151,7 @@ export class Delivery implements Task {
   }
 
   private showBlocked(reason: string | null): void {
-    if (reason) this.reporter.log.warn(`blocked: ${reason}`);
-    this.reporter.update(reason ? { state: "blocked", reason } : { state: "running" });
+    if (reason) this.reporter.blocked(reason);
+    else this.reporter.update({ state: "running" });
   }
 }

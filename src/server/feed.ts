@@ -42,7 +42,10 @@ export class Feed {
     const outgoing: Outgoing[] = [];
     let [characters, counted, chunks] = [0, 0, 0];
     while (characters < BATCH_CHARACTERS) {
-      if (this.index === this.changes.length && !(chunks++ < BATCH_CHUNKS && this.readChunk())) break;
+      if (this.index === this.changes.length) {
+        if (chunks++ < BATCH_CHUNKS && this.readChunk()) continue;
+        break;
+      }
       const failure = this.compose(this.changes[this.index++] as QueuedChange, outgoing);
       if (failure) return { outgoing, checkpoint: this.composer.checkpoint, failure };
       while (counted < outgoing.length)
@@ -52,9 +55,14 @@ export class Feed {
   }
 
   private readChunk(): boolean {
-    this.changes = this.queue.changesAfter(this.cursor.source, this.sequence);
+    const { source, subscription } = this.cursor;
+    const foreignEnd = this.queue.endOfForeign(source, this.sequence, subscription);
+    this.changes = foreignEnd === undefined ? this.queue.changesAfter(source, this.sequence) : [];
     this.index = 0;
-    return this.changes.length > 0;
+    if (foreignEnd === undefined) return this.changes.length > 0;
+    this.sequence = foreignEnd;
+    this.composer.checkpoint = { sequence: foreignEnd, parts: 0 };
+    return true;
   }
 
   private compose(queued: QueuedChange, outgoing: Outgoing[]): RepcastError | undefined {

@@ -1,8 +1,10 @@
 import type { ChangeSink, LogStream } from "../contracts/reader.js";
 import type { Change, Operation, Transaction } from "../model/change.js";
-import type { TableName } from "../model/table.js";
+import type { TableName, TableShape } from "../model/table.js";
 import type { LogWriter } from "../queue/log-writer.js";
 import type { Queue } from "../queue/queue.js";
+import type { CaptureFilter } from "../select/capture-filter.js";
+import type { Releaser } from "./releaser.js";
 import type { Reporter } from "./reporter.js";
 
 /** A stream that stays paused is closed: the source cannot shut down while it waits to send. */
@@ -12,12 +14,12 @@ const REPORT_EVERY_MS = 1000;
 /** Short pauses are how a full queue sets the pace, and are not worth a word. */
 const NOTABLE_PAUSE_MS = 1000;
 
-export interface IntakeContext {
+export interface IntakeContext extends Pick<ChangeSink, "wants" | "isScanning" | "catalogChanged"> {
   readonly source: string;
   readonly queue: Queue;
   readonly reporter: Reporter;
-  filter(change: Change): Change | undefined;
-  wants(table: TableName): ReadonlySet<Operation>;
+  readonly filter: CaptureFilter;
+  readonly releaser: Releaser;
   reasonToPause(): string | undefined;
   /** The log has moved on. */
   progressed(): void;
@@ -25,7 +27,7 @@ export interface IntakeContext {
   succeeded(): void;
 }
 
-/** One stream's way into the queue. It alone decides what the source may be told to discard, and when it must wait. */
+/** One stream's way into the queue. It alone decides when the source must wait. */
 export class Intake implements ChangeSink {
   /** Rejects if the queue cannot store, and resolves if the stream has been paused for too long. */
   readonly interruption: Promise<"again">;
@@ -34,6 +36,8 @@ export class Intake implements ChangeSink {
   private readonly timer = setInterval(() => this.report(), REPORT_EVERY_MS);
   private readonly stopListening: () => void;
   private stream?: LogStream;
+  /** Whether a transaction was prepared at the stored position. */
+  private hadPrepared: boolean;
   private pausedAtMs?: number;
   /** The newest transaction since the last report, and when it had been read whole. */
   private newest?: { readonly commitTime: string; readMs?: number };
@@ -46,11 +50,19 @@ export class Intake implements ChangeSink {
     });
     this.interruption.catch(() => undefined);
     this.writer = context.queue.writer(context.source, { stored: (position) => this.stored(position), failed });
-    this.stopListening = context.queue.onCommit(() => this.resumeIfRoom());
+    this.hadPrepared = this.writer.prepared.size > 0;
+    this.stopListening = context.queue.onCommit(() => {
+      context.releaser.release();
+      this.resumeIfRoom();
+    });
   }
 
   attach(stream: LogStream): void {
+    const { queue, source, releaser } = this.context;
+    const { position } = queue.bookmark(source);
     this.stream = stream;
+    releaser.attach(stream);
+    if (position) this.offer(position);
   }
 
   begin(transaction: Transaction): void {
@@ -59,7 +71,7 @@ export class Intake implements ChangeSink {
   }
 
   change(change: Change): void {
-    const wanted = this.context.filter(change);
+    const wanted = this.context.filter.reduce(change);
     if (wanted) this.writer.change(wanted);
     this.context.progressed();
   }
@@ -91,6 +103,18 @@ export class Intake implements ChangeSink {
     return this.context.wants(table);
   }
 
+  reads(table: TableShape, column: number): boolean {
+    return this.context.filter.reads(table, column);
+  }
+
+  isScanning(table: TableName): boolean {
+    return this.context.isScanning(table);
+  }
+
+  catalogChanged(): void {
+    this.context.catalogChanged();
+  }
+
   advance(position: string, isAwaited: boolean): void {
     this.writer.advance(position, isAwaited);
     this.context.progressed();
@@ -103,8 +127,8 @@ export class Intake implements ChangeSink {
   /** Stores and acknowledges what is committed. */
   close(): void {
     clearInterval(this.timer);
-    this.stopListening();
     this.writer.close();
+    this.stopListening();
   }
 
   private ended(): void {
@@ -112,8 +136,15 @@ export class Intake implements ChangeSink {
     this.context.progressed();
   }
 
+  private offer(position: string): void {
+    const { queue, source, releaser } = this.context;
+    this.stream?.stored(position);
+    releaser.stored({ position, sequence: queue.head(source) }, this.hadPrepared);
+  }
+
   private stored(position: string): void {
-    this.stream?.acknowledge(position);
+    this.hadPrepared = this.writer.prepared.size > 0;
+    this.offer(position);
     this.context.succeeded();
     // Pausing only just after a commit means that closing a paused stream throws little work away.
     if (this.pausedAtMs !== undefined || !this.context.reasonToPause()) return;

@@ -1,11 +1,12 @@
 import type { Subscription } from "../config/subscriptions.js";
-import type { Bookmark, CapturedTable, Findings, Reader, SourceTable } from "../contracts/reader.js";
+import type { CapturedTable, Findings, SourceTable } from "../contracts/reader.js";
 import type { Operation } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { qualifiedName } from "../model/table.js";
 import { type Binding, bind } from "../render/composer.js";
 import { entriesFor } from "../select/selection.js";
 import { matchesTable } from "../select/table-pattern.js";
+import { isListed, type Roster } from "./roster.js";
 import { selectTables } from "./selected-tables.js";
 
 export interface BoundTable extends Binding {
@@ -14,19 +15,27 @@ export interface BoundTable extends Binding {
 
 /** A source's subscriptions, held against its catalog. */
 export interface Plan extends Findings {
+  /** What would be errors, had the subscription not fitted its source before. The rest of it goes on. */
+  readonly problems: readonly RepcastError[];
   readonly captured: readonly CapturedTable[];
   readonly tablesOf: ReadonlyMap<Subscription, readonly BoundTable[]>;
+  /** Those tables, and the ones that it had and no longer fits. Their changes must not be missed. */
+  readonly takenBy: ReadonlyMap<Subscription, readonly SourceTable[]>;
 }
 
-function bindTable({ recipe }: Subscription, table: SourceTable, findings: Findings): BoundTable[] {
+function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findings: Findings): BoundTable[] {
   const { selection } = recipe;
   const name = qualifiedName(table);
   const modifies = selection.operations.some((op) => op === "update" || op === "delete");
-  const obstacle = table.obstacle ?? (modifies ? table.obstacleToUpdates : undefined);
+  const obstacle =
+    table.obstacle ??
+    (modifies ? table.obstacleToUpdates : undefined) ??
+    (snapshot ? table.obstacleToReading : undefined);
   if (obstacle) findings.errors.push(obstacle.at(entriesFor(selection, table).at(-1)?.at ?? name));
   try {
     const binding = obstacle ? undefined : bind(recipe, table);
     if (!binding) return [];
+    if (snapshot) binding.renderer.checkSnapshot();
     for (const { column, setting, at } of binding.selector.oldValueNeeds) {
       if (table.loggedOldColumns.includes(column)) continue;
       const problem = `${at}: ${setting} needs the old value of ${column}, which ${name} does not log`;
@@ -46,35 +55,43 @@ function bindTable({ recipe }: Subscription, table: SourceTable, findings: Findi
 function planSubscription(
   subscription: Subscription,
   catalog: readonly SourceTable[],
+  roster: Roster | undefined,
   findings: Findings,
-): BoundTable[] {
+): { bound: BoundTable[]; taken: SourceTable[] } {
   const { selection, format } = subscription.recipe;
   const tables = selectTables(selection, catalog, findings);
   for (const { folder, table: pattern } of format.layers) {
     const isUnused = pattern && !catalog.some((table) => matchesTable(pattern, table));
     if (isUnused) findings.warnings.push(`${folder} is named after no table, so its templates are not used`);
   }
-  return tables.flatMap((table) => bindTable(subscription, table, findings));
+  const bound: BoundTable[] = [];
+  const taken = tables.filter((table) => {
+    const faults = findings.errors.length;
+    bound.push(...bindTable(subscription, table, findings));
+    return findings.errors.length === faults || isListed(roster, table);
+  });
+  return { bound, taken };
 }
 
-export function planCapture(subscriptions: readonly Subscription[], catalog: readonly SourceTable[]): Plan {
-  const findings: Findings = { errors: [], warnings: [] };
-  const tablesOf = new Map(subscriptions.map((one) => [one, planSubscription(one, catalog, findings)]));
-  const wanted = new Map<SourceTable, Set<Operation>>();
-  for (const [{ recipe }, bound] of tablesOf) {
-    const { operations } = recipe.selection;
-    for (const { table } of bound) wanted.set(table, new Set([...(wanted.get(table) ?? []), ...operations]));
-  }
-  return { ...findings, tablesOf, captured: [...wanted].map(([table, operations]) => ({ table, operations })) };
-}
-
-/** Finds all that stands in the way of these subscriptions at their source, and changes nothing. */
-export async function survey(
-  reader: Reader,
+export function planCapture(
   subscriptions: readonly Subscription[],
-  bookmark: Bookmark,
-): Promise<Plan> {
-  const plan = planCapture(subscriptions, await reader.tables());
-  const { errors, warnings } = await reader.inspect(plan.captured, bookmark);
-  return { ...plan, errors: [...plan.errors, ...errors], warnings: [...new Set([...plan.warnings, ...warnings])] };
+  catalog: readonly SourceTable[],
+  established: ReadonlyMap<Subscription, Roster> = new Map(),
+): Plan {
+  const findings: Findings = { errors: [], warnings: [] };
+  const problems: RepcastError[] = [];
+  const tablesOf = new Map<Subscription, BoundTable[]>();
+  const takenBy = new Map<Subscription, SourceTable[]>();
+  const wanted = new Map<SourceTable, Set<Operation>>();
+  for (const subscription of subscriptions) {
+    const roster = established.get(subscription);
+    const own = roster ? { ...findings, errors: problems } : findings;
+    const { bound, taken } = planSubscription(subscription, catalog, roster, own);
+    tablesOf.set(subscription, bound);
+    takenBy.set(subscription, taken);
+    const { operations } = subscription.recipe.selection;
+    for (const table of taken) wanted.set(table, new Set([...(wanted.get(table) ?? []), ...operations]));
+  }
+  const captured = [...wanted].map(([table, operations]) => ({ table, operations }));
+  return { ...findings, problems, tablesOf, takenBy, captured };
 }

@@ -42,6 +42,11 @@ export class Reporter {
     this.update({ state: "paused", reason });
   }
 
+  blocked(reason: string): void {
+    if (this.health.reason !== reason) this.log.warn(`blocked: ${reason}`);
+    this.update({ state: "blocked", reason });
+  }
+
   /** A table whose every row fails must not flood the log; `status` counts them all. */
   skipped(event: string, message: string): void {
     if (Date.now() - this.skipLoggedMs < SKIP_LOG_EVERY_MS) return;

@@ -1,6 +1,8 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { classified, type RepcastError } from "../model/errors.js";
 import type { Reporter } from "./reporter.js";
+import type { Shutdown } from "./shutdown.js";
 
 const FIRST_BACKOFF_MS = 100;
 const LONGEST_BACKOFF_MS = 15_000;
@@ -8,12 +10,6 @@ const LONGEST_BACKOFF_MS = 15_000;
 /** Doubles with each failure. `jitter`, from 0 to 1, keeps agents that failed together from returning together. */
 export function backoffMs(failures: number, jitter: number): number {
   return Math.round(Math.min(FIRST_BACKOFF_MS * 2 ** failures, LONGEST_BACKOFF_MS) * (1 - jitter / 4));
-}
-
-/** How the agent ends: first it asks, and at its deadline it cuts every connection. */
-export interface Shutdown {
-  readonly stopping: AbortSignal;
-  readonly deadline: AbortSignal;
 }
 
 export interface Attempt {
@@ -40,6 +36,7 @@ export async function supervise(task: Task, { stopping, deadline }: Shutdown): P
   };
   while (!stopping.aborted) {
     const scope = new AbortController();
+    setMaxListeners(0, scope.signal);
     const discard = (): void => scope.abort();
     deadline.addEventListener("abort", discard);
     const outcome = await task.attempt({ signal: scope.signal, succeeded }).catch(classified);
@@ -57,3 +54,7 @@ export async function supervise(task: Task, { stopping, deadline }: Shutdown): P
   task.reporter.update({ state: "stopped" });
   return undefined;
 }
+
+/** For a task that has nothing to finish, and ends as soon as `signal` aborts. */
+export const superviseUntil = (task: Task, signal: AbortSignal): Promise<RepcastError | undefined> =>
+  supervise(task, { stopping: signal, deadline: signal });

@@ -5,12 +5,14 @@ import type { Queue } from "../queue/queue.js";
 
 /** Applies `queue.whenFull`. */
 export class Room {
+  readonly close: () => void;
+
   constructor(
     private readonly queue: Queue,
     private readonly settings: QueueSettings,
     private readonly cursors: readonly Cursor[],
   ) {
-    if (settings.whenFull === "detach") queue.onCommit(() => this.detachSlowest());
+    this.close = queue.onCommit(() => settings.whenFull === "detach" && this.detachSlowest());
   }
 
   /**

@@ -85,20 +85,13 @@ test.each(["SET (publish = 'insert')", "DROP TABLE t"])(
     await rig.once();
     await rig.sql(`ALTER PUBLICATION ${rig.slot} ${change}`);
     const { code, stdout } = await rig.repcast("check");
-    expect([code, stdout]).toEqual([1, expect.stringContaining("changes may be missing")]);
-    await rig.sql(/run: (ALTER PUBLICATION.*)/.exec(stdout)[1]);
+    expect([code, stdout]).toEqual([1, expect.stringMatching(/stopped publishing.*\n.*accept-gap/)]);
+    await rig.project.succeed("accept-gap", "db");
     await rig.sql("INSERT INTO t VALUES (1); DELETE FROM t");
     await rig.once();
     expect(rig.ids()).toEqual([1, 1]);
   },
 );
-
-test("a table that is swapped by renaming is pointed out", async () => {
-  const rig = await createRig(TWO_TABLES);
-  const agent = await rig.run();
-  await rig.sql("ALTER TABLE t RENAME TO old; ALTER TABLE u RENAME TO t");
-  await eventually(() => expect(agent.output.stderr).toContain("public.t was dropped, renamed or unpublished"));
-});
 
 test.each([{}, { publication: "both" }])(
   "a second agent with its own slot and %j leaves the first one's tables",

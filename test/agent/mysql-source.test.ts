@@ -1,12 +1,10 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
 import { startProxy } from "../support/proxy.js";
-import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
+import { createRig, eventually, failure, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE other LIKE t`;
-const failure = (pattern: RegExp) => ({ code: 1, stderr: expect.stringMatching(pattern) });
-
 describe.each([
   ["MySQL", () => startMysql()],
   ["MySQL without GTIDs", () => startMysql({ settings: { gtid_mode: "OFF" } })],
@@ -47,17 +45,16 @@ describe.each([
     expect(rig.ids()).toEqual([2]);
   });
 
-  test("a purged log is a gap, and teardown starts again from now", async () => {
+  test("a purged log is a gap, after which accept-gap goes on with a snapshot", async () => {
     const rig = await newRig();
     await rig.once();
     await rig.sql("INSERT INTO t VALUES (1, '')");
     await purge(rig);
-    expect(await rig.repcast("run", "--once")).toMatchObject(failure(/Changes may be missing.*teardown/));
-    await rig.project.succeed("teardown", "db");
-    await rig.once();
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /Changes may be missing.*accept-gap/));
+    await rig.project.succeed("accept-gap", "db", "--snapshot");
     await rig.sql("INSERT INTO t VALUES (2, '')");
     await rig.once();
-    expect(rig.ids()).toEqual([2]);
+    expect(rig.events()).toEqual(["insert 2", "snapshot 1", "snapshot 2"]);
   });
 
   test("a log that was reset is a gap, even once it has grown to the same size", async () => {
@@ -75,7 +72,7 @@ describe.each([
     }
     await eventually(() => rig.sql(reset));
     await rig.sql("INSERT INTO t VALUES (2, ''); INSERT INTO t VALUES (3, '')");
-    expect(await rig.repcast("run", "--once")).toMatchObject(failure(/the log was reset/));
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /the log was reset/));
     expect(rig.ids()).toEqual([1]);
   });
 
@@ -113,7 +110,7 @@ describe.each([
     await viaProxy(rig, {
       rewriteAnswer: (chunk) => Buffer.from(chunk.toString("latin1").replaceAll("target", "tArget"), "latin1"),
     });
-    expect(await rig.repcast("run", "--once")).toMatchObject(failure(/transaction .*checksum is wrong/));
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /transaction .*checksum is wrong/));
     expect(rig.ids()).toEqual([1]);
     rig.configure();
     await rig.once();
@@ -134,7 +131,7 @@ describe.each([
       const agent = await rig.run();
       await rig.sql(`${write.replace("$TABLE", "other")}; INSERT INTO t VALUES (1, 'a')`);
       await rig.sql(`${write.replace("$TABLE", "t")}; INSERT INTO t VALUES (2, 'a')`);
-      const stop = failure(new RegExp(`${rig.database.name}\\.t\\b.*${setting}`));
+      const stop = failure(1, new RegExp(`${rig.database.name}\\.t\\b.*${setting}`));
       expect(await agent.ended).toMatchObject(stop);
       expect(await rig.repcast("run", "--once")).toMatchObject(stop);
       expect(rig.ids()).toEqual([1]);
@@ -183,7 +180,7 @@ test("GTIDs are taken up when they are turned on, and given up when they are tur
   };
   const hasGtids = async () => (await rig.readerStatus()).position.includes("(");
   expect(await pass("OFF_PERMISSIVE", "ON_PERMISSIVE", "ON")).toMatchObject(
-    failure(/SET GLOBAL gtid_mode = ON_PERMISSIVE/),
+    failure(1, /SET GLOBAL gtid_mode = ON_PERMISSIVE/),
   );
   await pass("ON_PERMISSIVE");
   await pass("ON");
@@ -207,8 +204,12 @@ test.each([
   await rig.once();
   for (const id of upTo(20)) await stranger.sql(`INSERT INTO t VALUES (${id}, '')`);
   rig.configure({ connections: { db: stranger.database.url } });
-  expect(await rig.repcast("run", "--once")).toMatchObject(failure(/Changes may be missing/));
+  expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /Changes may be missing/));
   expect(rig.ids()).toEqual([]);
+  await rig.project.succeed("accept-gap", "db");
+  await stranger.sql("INSERT INTO t VALUES (21, '')");
+  await rig.once();
+  expect(rig.ids()).toEqual([21]);
 });
 
 test("a commit that waits for a semi-synchronous replica is no gap", async () => {

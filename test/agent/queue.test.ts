@@ -42,7 +42,7 @@ describe("a full queue", () => {
     await eventually(() => expect(rig.ids()).toEqual(upTo(10_000)));
   });
 
-  test("detaches the subscription at fault if asked to, until it is dropped", async () => {
+  test("detaches the subscription at fault if asked to, until its gap is accepted", async () => {
     const { rig, free } = await rigWithStuckSubscription({ maxSize: "2MB", whenFull: "detach" });
     const agent = await rig.run();
     for (let from = 1; from < 5000; from += 100) {
@@ -59,12 +59,14 @@ describe("a full queue", () => {
     free();
     expect(await rig.repcast("run", "--once")).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining("repcast drop stuck"),
+      stderr: expect.stringContaining("repcast accept-gap stuck"),
     });
-    await rig.project.succeed("drop", "stuck");
+    await rig.project.succeed("accept-gap", "stuck", "--snapshot");
     await insertRows(rig, 5001, 5001);
     await rig.once();
-    expect(rig.ids("later/out.jsonl")).toEqual([5001]);
+    // The snapshot is larger than the queue, and still detaches nobody.
+    expect(rig.ids("later/out.jsonl")).toEqual([5001, ...upTo(5001)]);
+    expect(rig.ids()).toEqual(upTo(5001));
   });
 });
 

@@ -1,10 +1,6 @@
-import { cpSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { ScratchDatabase } from "../../tools/scratch/database.js";
-import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
+import { describe, expect, test } from "vitest";
+import { createRig, eventually, failure, KEYED_TABLE } from "../support/rig.js";
 
-const failure = (code: number, pattern: RegExp) => ({ code, stderr: expect.stringMatching(pattern) });
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE u (id int PRIMARY KEY)`;
 
 describe("a table whose updates cannot be published", () => {
@@ -156,57 +152,3 @@ describe("a DBA's own slot and publication", () => {
   });
 });
 
-describe("a gap stops the reader", () => {
-  const data = (rig) => join(rig.project.folder, "repcast-data");
-
-  test("when the slot is dropped, and what is queued is still delivered", async () => {
-    const rig = await createRig();
-    rig.project.write("blocked", "");
-    rig.configure({ connections: { out: "file:blocked/out.jsonl" } });
-    await rig.repcast("run", "--once", "--timeout", "2s");
-    await rig.sql("INSERT INTO t VALUES (1)");
-    expect((await rig.repcast("run", "--once", "--timeout", "2s")).code).toBe(1);
-    await rig.sql(`SELECT pg_drop_replication_slot('${rig.slot}')`);
-    rig.configure();
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /is gone, with the log after.*teardown/));
-    expect(rig.ids()).toEqual([1]);
-    await rig.project.succeed("teardown", "db");
-    await rig.once();
-    await rig.sql("INSERT INTO t VALUES (2)");
-    await rig.once();
-    expect(rig.ids()).toEqual([1, 2]);
-  });
-
-  test("when the data folder is an old copy, or is lost", async () => {
-    const rig = await createRig();
-    await rig.once();
-    cpSync(data(rig), `${data(rig)}.old`, { recursive: true });
-    await rig.sql("INSERT INTO t VALUES (1)");
-    await rig.once();
-    rmSync(data(rig), { recursive: true });
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /this data folder has no record of it/));
-    rig.configure({ data: "repcast-data.old" });
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /past the queue's/));
-  });
-
-  test("when a publication is made again", async () => {
-    const rig = await createRig();
-    await rig.once();
-    await rig.sql(`DROP PUBLICATION ${rig.slot}; CREATE PUBLICATION ${rig.slot} FOR TABLE t`);
-    expect(await rig.repcast("run")).toMatchObject(failure(1, /publication .* was dropped/));
-  });
-
-  test("when the URL leads to another database", async () => {
-    const rig = await createRig();
-    await rig.once();
-    const other = await ScratchDatabase.create(process.env.POSTGRES_URL);
-    onTestFinished(() => other.drop());
-    await other.query(KEYED_TABLE);
-    rig.configure({ connections: { db: other.url } });
-    for (const args of [["run"], ["teardown", "db"]]) {
-      expect(await rig.repcast(...args)).toMatchObject(failure(1, /but the queue was read from/));
-    }
-    await rig.project.succeed("teardown", "db", "--force");
-    await rig.once();
-  });
-});

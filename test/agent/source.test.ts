@@ -122,5 +122,8 @@ test("a slot that max_slot_wal_keep_size has invalidated is a gap", async () => 
       await rig.sql(sql);
     expect(await rig.sql("SELECT wal_status FROM pg_replication_slots")).toEqual([{ wal_status: "lost" }]);
   });
-  expect(await rig.repcast("run")).toMatchObject({ code: 1, stderr: expect.stringMatching(/invalidated.*teardown/) });
+  expect(await rig.repcast("run")).toMatchObject({ code: 1, stderr: expect.stringMatching(/invalidated.*accept-gap/) });
+  await rig.project.succeed("accept-gap", "db", "--snapshot");
+  await rig.once();
+  expect(rig.ids()).toEqual((await rig.sql("SELECT id FROM t ORDER BY id")).map(({ id }) => id));
 });

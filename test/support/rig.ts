@@ -11,6 +11,8 @@ export const KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, note text)";
 
 export const eventually = (check, timeout = 30_000) => vi.waitFor(check, { timeout, interval: 100 });
 
+export const failure = (code: number, pattern: RegExp) => ({ code, stderr: expect.stringMatching(pattern) });
+
 /** The same URL, through another port. */
 export const viaPort = (url: string, port: number) => Object.assign(new URL(url), { port }).href;
 
@@ -57,6 +59,8 @@ export async function createRig(
     },
     changes: (file?: string) => rig.messages(file).map(({ body }) => JSON.parse(body)),
     ids: (file?: string) => rig.changes(file).map(({ key }) => key?.id),
+    /** Each message as its operation and its row's id. */
+    events: (file?: string) => rig.changes(file).map(({ op, key }) => `${op} ${key?.id}`),
     async tail(...args: string[]) {
       const { stdout } = await project.succeed("tail", "--json", "--no-follow", "-n", "all", ...args);
       return stdout.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));

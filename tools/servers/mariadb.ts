@@ -18,10 +18,10 @@ const REMEDY = "Run `apt-get install mariadb-server` or `brew install mariadb`, 
 export function startMariadb(options: MariadbOptions & { secure: true }): Promise<Server & Secured>;
 export function startMariadb(options?: MariadbOptions): Promise<Server>;
 export function startMariadb(options: MariadbOptions = {}): Promise<Server> {
-  return startServer("mariadb", async (folder) => prepareFamily(folder, await flavour(), options));
+  return startServer("mariadb", async (folder) => prepareFamily(folder, await mariadbFlavour(), options));
 }
 
-async function flavour(): Promise<Flavour> {
+export async function mariadbFlavour(): Promise<Flavour> {
   const { program, env } = await findServer();
   const basedir = dirname(dirname(program));
   const installer = join(basedir, existsSync(join(basedir, "scripts")) ? "scripts" : "bin", "mariadb-install-db");

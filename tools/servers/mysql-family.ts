@@ -23,6 +23,8 @@ export interface Flavour {
 
 const USER = "root";
 const DATABASE = "repcast";
+/** In the server's folder. */
+export const INIT_FILE = "init.sql";
 const DEFAULTS: Settings = {
   bind_address: LOOPBACK,
   skip_name_resolve: "ON",
@@ -48,11 +50,11 @@ export async function prepareFamily(
   folder: string,
   flavour: Flavour,
   options: FamilyOptions,
+  password: string = newPassword(),
 ): Promise<Plan<Address & Partial<Secured>>> {
   const port = await freePort();
-  const password = newPassword();
   const tls = options.secure ? await issueCertificates(folder, USER) : undefined;
-  const [tmpdir, initFile] = [join(folder, "tmp"), join(folder, "init.sql")];
+  const [tmpdir, initFile] = [join(folder, "tmp"), join(folder, INIT_FILE)];
   await mkdir(tmpdir);
   await writeFile(initFile, initSql(password, Boolean(tls && options.requireClientCertificate)));
   const args = [

@@ -28,7 +28,7 @@ const DEFAULTS: Settings = {
 export function startMysql(options: MysqlOptions & { secure: true }): Promise<Server & Secured>;
 export function startMysql(options?: MysqlOptions): Promise<Server>;
 export function startMysql(options: MysqlOptions = {}): Promise<Server> {
-  return startServer("mysql", async (folder) => prepareFamily(folder, await flavour(options), options));
+  return startServer("mysql", async (folder) => prepareFamily(folder, await mysqlFlavour(options), options));
 }
 
 /** Logs in once, after which caching_sha2_password accepts clients that have neither TLS nor the server's key. */
@@ -43,7 +43,7 @@ export async function startSharedMysql(): Promise<Server> {
   }
 }
 
-async function flavour(options: MysqlOptions): Promise<Flavour> {
+export async function mysqlFlavour(options: MysqlOptions): Promise<Flavour> {
   const version = options.version || process.env.MYSQL_VERSION || DEFAULT_VERSION;
   if (!VERSIONS.some((series) => `${version}.`.startsWith(`${series}.`))) {
     const remedy = `Give one of ${VERSIONS.join(", ")}, such as MYSQL_VERSION=${DEFAULT_VERSION}.`;

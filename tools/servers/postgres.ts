@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { RepcastError } from "../../src/model/errors.js";
 import { freePort, LOOPBACK } from "./ports.js";
 import { postgresProgram } from "./postgres-programs.js";
-import { isRoot, run, succeeds } from "./process.js";
+import { type Command, isRoot, run, succeeds } from "./process.js";
 import { issueCertificates, newPassword, type Secured, type SecurityOptions } from "./security.js";
 import { type Address, type Plan, type Server, startServer } from "./server.js";
 
@@ -17,6 +17,7 @@ export interface PostgresOptions extends SecurityOptions {
 const USER = "postgres";
 /** PostgreSQL refuses to run as root. */
 const NOBODY = { uid: 65534, gid: 65534 };
+export const CONTEXT: Partial<Command> = { ...(isRoot && NOBODY), env: { LC_ALL: "C" } };
 const DEFAULTS = {
   listen_addresses: LOOPBACK,
   unix_socket_directories: "",
@@ -46,9 +47,9 @@ async function prepare(folder: string, options: PostgresOptions): Promise<Plan<A
   const tls = options.secure ? await issueCertificates(folder, USER) : undefined;
   if (isRoot) await handToNobody(program, folder, [passwordFile, ...Object.values(tls?.server ?? {})]);
 
-  const context = { ...(isRoot && NOBODY), cwd: folder, env: { LC_ALL: "C" } };
   await run({
-    ...context,
+    ...CONTEXT,
+    cwd: folder,
     program: join(dirname(program), "initdb"),
     args: ["-D", data, "-U", USER, "--pwfile", passwordFile, "-A", "scram-sha-256", "-E", "UTF8", "--no-sync"],
   });
@@ -58,8 +59,7 @@ async function prepare(folder: string, options: PostgresOptions): Promise<Plan<A
     ...(tls && { ssl: "on", ssl_ca_file: tls.server.ca, ssl_cert_file: tls.server.cert, ssl_key_file: tls.server.key }),
     ...options.settings,
   };
-  const lines = Object.entries(settings).map(([name, value]) => `${name} = '${value.replaceAll("'", "''")}'\n`);
-  await appendFile(join(data, "postgresql.conf"), lines.join(""));
+  await appendSettings(join(data, "postgresql.conf"), settings);
   if (tls && options.requireClientCertificate) {
     const rule = `hostssl all all ${LOOPBACK}/32 scram-sha-256 clientcert=verify-ca\n`;
     await writeFile(join(data, "pg_hba.conf"), rule);
@@ -71,15 +71,26 @@ async function prepare(folder: string, options: PostgresOptions): Promise<Plan<A
       port,
       ...(tls && { tlsPort: port, user: USER, password, certificates: tls.client }),
     },
-    command: { ...context, program, args: ["-D", data] },
-    ready: /ready to accept connections/,
+    ...launchPlan(program, data),
+  };
+}
+
+export function appendSettings(file: string, settings: Readonly<Record<string, string>>): Promise<void> {
+  const lines = Object.entries(settings).map(([name, value]) => `${name} = '${value.replaceAll("'", "''")}'\n`);
+  return appendFile(file, lines.join(""));
+}
+
+export function launchPlan(program: string, data: string): Omit<Plan<Address>, "details"> {
+  return {
+    command: { ...CONTEXT, program, args: ["-D", data] },
+    ready: /ready to accept (read.only )?connections/,
     haltSignal: "SIGINT",
     // Unlike SIGKILL, this releases the shared memory.
     killSignal: "SIGQUIT",
   };
 }
 
-async function handToNobody(program: string, folder: string, files: readonly string[]): Promise<void> {
+export async function handToNobody(program: string, folder: string, files: readonly string[]): Promise<void> {
   for (const path of [folder, ...files]) await chown(path, NOBODY.uid, NOBODY.gid);
   for (const [path, variable] of [
     [program, "REPCAST_CACHE"],

@@ -24,7 +24,7 @@ export interface Plan<Details extends Address> {
   readonly ready: RegExp;
   /** Asks for a clean shutdown. */
   readonly haltSignal: NodeJS.Signals;
-  /** Ends the server at once, when its data no longer matters. */
+  /** Ends the server at once, without a shutdown. */
   readonly killSignal: NodeJS.Signals;
 }
 
@@ -33,7 +33,9 @@ export interface Server extends Address {
   readonly logFile: string;
   /** Shuts the server down and keeps its data. */
   halt(): Promise<void>;
-  /** Starts a halted server again, with the same ports and data. */
+  /** Ends the server without a shutdown and keeps its data, so that the next start has to recover. */
+  crash(): Promise<void>;
+  /** Starts a halted or crashed server again, with the same ports and data. */
   start(): Promise<void>;
   /** Ends the server and deletes its data. */
   stop(): Promise<void>;
@@ -95,6 +97,7 @@ export async function startServer<Details extends Address>(
       ...plan.details,
       logFile,
       halt: () => end(current as ServerProcess, plan.haltSignal),
+      crash: () => end(current as ServerProcess, plan.killSignal),
       start: () => launch(plan),
       stop,
       detach(): ServerProcess {

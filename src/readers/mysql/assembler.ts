@@ -221,6 +221,8 @@ export class Assembler {
       }
       default:
         scope.judge(statement, query);
+        // CREATE TABLE ... SELECT is the one definition that stands within a transaction.
+        sink.catalogChanged();
         if (!group.isBegun) tables.noteDefinition();
         return endIfAlone();
     }

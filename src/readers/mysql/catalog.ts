@@ -16,6 +16,7 @@ export interface CatalogColumn extends TableName {
   /** With its length and attributes. */
   readonly definition: string;
   readonly charset: string | null;
+  readonly collation: string | null;
   /** `PRI` also marks the unique key that stands in for a missing primary key, as the table map does. */
   readonly keyRole: string;
 }
@@ -23,11 +24,14 @@ export interface CatalogColumn extends TableName {
 const GEOMETRY = /^((multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
 const NOT_TABLES: Readonly<Record<string, string>> = { VIEW: "a view", SEQUENCE: "a sequence" };
 
+/** Repcast's own, which no subscription takes. */
+export const POSITIONS_TABLE = "repcast_positions";
+
 export const backquoted = (name: string): string => `\`${name.replaceAll("`", "``")}\``;
 const identity = ({ schema, name }: TableName): string => `${schema}\0${name}`;
 
 /** Rows of a view of information_schema, for one table or all of the users'. */
-async function describing<Row extends TableName>(
+export async function describing<Row extends TableName>(
   sql: Sql,
   query: { readonly select: string; readonly from: string; readonly order?: string },
   only?: TableName,
@@ -35,7 +39,8 @@ async function describing<Row extends TableName>(
   const { select, from, order = "1, 2" } = query;
   const scope = only
     ? "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-    : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')`;
+    : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+       AND TABLE_NAME <> '${POSITIONS_TABLE}'`;
   return sql.rows<Row>(
     `SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}
      WHERE ${scope} ORDER BY ${order}`,
@@ -45,7 +50,7 @@ async function describing<Row extends TableName>(
 
 export function readColumns(sql: Sql, only?: TableName): Promise<CatalogColumn[]> {
   const select = `COLUMN_NAME AS \`column\`, DATA_TYPE AS dataType, COLUMN_TYPE AS definition,
-    CHARACTER_SET_NAME AS charset, COLUMN_KEY AS keyRole`;
+    CHARACTER_SET_NAME AS charset, COLLATION_NAME AS \`collation\`, COLUMN_KEY AS keyRole`;
   return describing(sql, { select, from: "COLUMNS", order: "ORDINAL_POSITION" }, only);
 }
 

@@ -1,7 +1,7 @@
 import { messageOf, RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
 import { GtidList, GtidSet } from "./gtid-set.js";
-import { isBefore, type Position } from "./position.js";
+import { isBefore, NO_FILE, type Position } from "./position.js";
 import type { Server } from "./server.js";
 import type { Flavour, Sql } from "./session.js";
 
@@ -24,10 +24,23 @@ async function requireGtids(sql: Sql, read: GtidSet, isSameServer: boolean): Pro
     const problem = `the server has not committed all of ${read}`;
     // A transaction is in the log before it commits, and waits there for a semi-synchronous replica.
     if (isSameServer)
-      throw new RepcastError("transient", problem, "If this lasts, its log was reset: run repcast teardown.");
-    throw gap(`${problem}: it is another server, or an older copy`);
+      throw new RepcastError("transient", problem, "If this lasts, its log was reset: run repcast accept-gap --force.");
+    throw gap(`${problem}: it is another server, an older copy, or a replica that was promoted while behind`);
   }
   if (!read.covers(GtidSet.parse(sets?.purged ?? ""))) throw gap(`the server has purged transactions after ${read}`);
+}
+
+/** MariaDB itself would accept a position in a domain that it has never heard of. */
+async function requireDomains(sql: Sql, read: GtidList): Promise<void> {
+  const [[state, applied] = []] = await sql.rawRows("SELECT @@gtid_binlog_state, @@gtid_slave_pos");
+  const known = `${state},${applied}`.split(",").map((gtid) => gtid.split("-"));
+  for (const gtid of String(read).split(",")) {
+    const [domain, origin, number = ""] = gtid.split("-");
+    if (known.some((own) => own[0] === domain && own[1] === origin && BigInt(own[2] ?? 0) >= BigInt(number))) continue;
+    throw gap(
+      `the server lacks ${gtid}: it is another server, an older copy, or a replica that was promoted while behind`,
+    );
+  }
 }
 
 /** MariaDB has no identity but its server id, which is often 1. Another server's events begin at other places. */
@@ -63,7 +76,9 @@ export async function resumption(sql: Sql, server: Server, memo: Memo, position:
   if (memo.flavour !== server.flavour || !(isSameServer || String(from.gtids ?? ""))) {
     throw gap(`the URL leads to server ${server.identity}, but the queue was read from ${memo.identity}`);
   }
-  if (isSameServer) await requireFile(sql, from);
+  if (!from.file && !from.gtids) throw gap("the position is a GTID set, but the server's GTIDs are off");
+  if (isSameServer && from.file) await requireFile(sql, from);
   if (from.gtids instanceof GtidSet) await requireGtids(sql, from.gtids, isSameServer);
-  return isSameServer ? from : { ...from, created: undefined };
+  if (from.gtids instanceof GtidList && !isSameServer) await requireDomains(sql, from.gtids);
+  return isSameServer ? from : { ...NO_FILE, gtids: from.gtids };
 }

@@ -12,6 +12,7 @@ const REMEDIES: Readonly<Record<number, string>> = {
   1130: LOGIN,
   1142: "Grant it to the connection's user.",
   1227: "Grant it to the connection's user; repcast check prints the statement.",
+  1290: "Connect to the primary: acknowledge: delivered writes its position there.",
   1698: LOGIN,
   1820: "Set a new one with ALTER USER.",
   1862: "Set a new one with ALTER USER.",
@@ -31,7 +32,7 @@ export const lacksTls = (error: unknown): boolean => /does not support secure/.t
 export function blamingTable({ problem, remedy }: RepcastError): RepcastError {
   const wayOn =
     "The reader has stopped before this transaction. To get past it, leave the table out of the subscriptions for " +
-    "one run, or run repcast teardown; then reload the consumers.";
+    "one run and then snapshot it, or skip to now with repcast accept-gap.";
   return new RepcastError("integrity", problem, `${remedy} ${wayOn}`);
 }
 

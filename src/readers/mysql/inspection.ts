@@ -61,7 +61,7 @@ export function inspectSettings(server: Server, { errors, warnings }: Findings):
   }
 }
 
-async function readAccount(sql: Sql): Promise<string> {
+export async function readAccount(sql: Sql): Promise<string> {
   const [current] = await sql.rows<{ account: string }>("SELECT CURRENT_USER() AS account");
   const [, user = "", host = ""] = /^(.*)@(.*)$/s.exec(current?.account ?? "") ?? [];
   return accountOf(user, host);

@@ -16,14 +16,32 @@ export interface Position extends Coordinates {
 export const parseGtids = (text: string, flavour: Flavour): GtidState =>
   flavour === "mysql" ? GtidSet.parse(text) : GtidList.parse(text);
 
+/** The coordinates of a position that only its GTIDs give, as on a server that the reader is new to. */
+export const NO_FILE: Coordinates = { file: "", offset: 0 };
+
 /** `binlog.000007:1234@1927860000`, followed by the GTIDs in parentheses. */
 export const formatPosition = ({ file, offset, created, gtids }: Position): string =>
-  `${file}:${offset}${created ? `@${created}` : ""}${gtids ? ` (${gtids})` : ""}`;
+  `${file && `${file}:${offset}`}${created ? `@${created}` : ""}${gtids ? ` (${gtids})` : ""}`.trimStart();
 
 export function parsePosition(text: string, flavour: Flavour): Position {
-  const [, file = "", offset, created, gtids] = /^(.*?):(\d+)(?:@(\d+))?(?: \((.*)\))?$/s.exec(text) ?? [];
+  const [, file = "", offset = 0, created, gtids] =
+    /^(?:([^(].*?):(\d+)(?:@(\d+))?)?(?: ?\((.*)\))?$/s.exec(text) ?? [];
   const coordinates = { file, offset: Number(offset), created: Number(created) || undefined };
   return { ...coordinates, gtids: gtids === undefined ? undefined : parseGtids(gtids, flavour) };
+}
+
+const MYSQL_GTIDS = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}((:[a-z_]\w*)?:\d{1,18}(-\d{1,18})?)+$/i;
+const MARIADB_GTID = /^\d+-\d+-\d+$/;
+
+/** A connection's `start`, with the line breaks that a server or a dump puts into a long set. Undefined if malformed. */
+export function parseStart(text: string): Position | undefined {
+  const [, file, offset] = /^([^(].*\.\d+)\s*:\s*(\d{1,15})$/.exec(text.trim()) ?? [];
+  if (file) return { file, offset: Number(offset) };
+  const entries = text.replace(/\s|\\n/g, "").split(",");
+  if (entries.every((entry) => MYSQL_GTIDS.test(entry))) return { ...NO_FILE, gtids: GtidSet.parse(entries.join()) };
+  return entries.every((entry) => MARIADB_GTID.test(entry))
+    ? { ...NO_FILE, gtids: GtidList.parse(entries.join()) }
+    : undefined;
 }
 
 /** File numbers outgrow their padding, so names do not sort. */

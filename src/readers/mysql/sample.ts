@@ -1,6 +1,6 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import type { Row } from "../../model/change.js";
-import type { Column } from "../../model/table.js";
+import type { Column, TableShape } from "../../model/table.js";
 import { backquoted, type CatalogColumn, readColumns } from "./catalog.js";
 import { textDecoder } from "./rows/charsets.js";
 import { Fields } from "./rows/fields.js";
@@ -66,8 +66,8 @@ export interface SelectList {
 }
 
 /** Selects every column of `table`, invisible ones too, on a session in UTC with an empty sql_mode. */
-export async function selectList(sql: Sql, table: SourceTable): Promise<SelectList> {
-  const declared = new Map((await readColumns(sql, table)).map((row) => [row.column, row]));
+export function selectList(table: TableShape, columns: readonly CatalogColumn[]): SelectList {
+  const declared = new Map(columns.map((row) => [row.column, row]));
   const selections = table.columns.map((column) => selectionOf(column, declared.get(column.name)));
   return {
     text: selections.map(({ expression }) => expression).join(", "),
@@ -80,7 +80,7 @@ export async function selectList(sql: Sql, table: SourceTable): Promise<SelectLi
 }
 
 export async function sampleRows(sql: Sql, table: SourceTable, limit: number): Promise<Row[]> {
-  const { text, rowOf } = await selectList(sql, table);
+  const { text, rowOf } = selectList(table, await readColumns(sql, table));
   const name = `${backquoted(table.schema)}.${backquoted(table.name)}`;
   return (await sql.rawRows(`SELECT ${text} FROM ${name} LIMIT ${limit}`)).map(rowOf);
 }

@@ -3,6 +3,7 @@ import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName } from "../../model/table.js";
+import { POSITIONS_TABLE } from "./catalog.js";
 import { blamingTable } from "./errors.js";
 import type { Query } from "./query-event.js";
 import type { Statement } from "./statements.js";
@@ -27,14 +28,14 @@ export class Scope {
   constructor(
     private readonly sink: ChangeSink,
     /** The schemas that have subscribed tables. */
-    private readonly schemas: readonly string[],
+    public schemas: readonly string[],
     /** Whether the server keeps table names in lower case, however a statement spells them. */
     private readonly foldsCase: boolean,
     private readonly log: Log,
   ) {}
 
   wants(table: TableName): ReadonlySet<Operation> {
-    return SYSTEM_SCHEMAS.includes(table.schema) ? NOTHING : this.sink.wants(table);
+    return SYSTEM_SCHEMAS.includes(table.schema) || table.name === POSITIONS_TABLE ? NOTHING : this.sink.wants(table);
   }
 
   /** The table whose truncate must be sent, if there is one. */

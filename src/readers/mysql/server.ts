@@ -1,5 +1,6 @@
+import { RepcastError } from "../../model/errors.js";
 import { type Position, parseGtids } from "./position.js";
-import type { Flavour, Sql } from "./session.js";
+import type { Flavour, Session, Sql } from "./session.js";
 
 const VARIABLES = [
   ...["version", "server_id", "server_uuid", "lower_case_table_names", "innodb_native_foreign_keys"],
@@ -10,6 +11,7 @@ const VARIABLES = [
     "binlog_row_metadata",
     "binlog_checksum",
     "binlog_transaction_compression",
+    "binlog_order_commits",
     "sync_binlog",
   ],
   ...["binlog_expire_logs_seconds", "expire_logs_days", "log_slave_updates", "log_replica_updates", "gtid_mode"],
@@ -49,6 +51,13 @@ export async function readServer(sql: Sql): Promise<Server> {
     hasGtids: flavour === "mariadb" || variables.get("gtid_mode") === "ON",
     variables,
   };
+}
+
+/** Among several hosts, the one that takes writes is the primary. */
+export async function requireWritable(session: Session): Promise<void> {
+  const [[isReadOnly] = []] = await session.rawRows("SELECT @@global.read_only");
+  const { host, port } = session.endpoint;
+  if (!/^(0|OFF)$/.test(String(isReadOnly))) throw new RepcastError("transient", `${host}:${port} is read-only`);
 }
 
 export async function readLogStatus(sql: Sql, { flavour, version, hasGtids }: Server): Promise<LogStatus> {

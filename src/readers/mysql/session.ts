@@ -8,6 +8,8 @@ import type { Endpoint, Tls } from "./url.js";
 const GOODBYE_MS = 1000;
 const YEAR_SECONDS = 31_536_000;
 
+const asBytes: QueryOptions["typeCast"] = (field) => field.buffer();
+
 export type Flavour = "mysql" | "mariadb";
 
 /** A utf8mb4 session in UTC, with an empty sql_mode. */
@@ -35,6 +37,7 @@ export class Session implements Sql {
 
   private constructor(
     readonly connection: Connection,
+    readonly endpoint: Endpoint,
     private readonly socket: Socket,
     private readonly patience: Patience,
   ) {
@@ -60,7 +63,7 @@ export class Session implements Sql {
         // A server must not be able to ask for this machine's files.
         flags: ["-LOCAL_FILES"],
       });
-      const session = new Session(connection, socket, patience);
+      const session = new Session(connection, endpoint, socket, patience);
       try {
         await session.answer((done) => connection.connect(done));
         await session.pinSettings();
@@ -79,7 +82,35 @@ export class Session implements Sql {
   }
 
   rawRows(sql: string): Promise<(Buffer | null)[][]> {
-    return this.query({ sql, rowsAsArray: true, typeCast: (field) => field.buffer() });
+    return this.query({ sql, rowsAsArray: true, typeCast: asBytes });
+  }
+
+  /** The same, but each row is handed on as it arrives, and none is kept. */
+  async eachRawRow(sql: string, take: (row: (Buffer | null)[]) => void): Promise<void> {
+    const answered = this.answer<void>((done) => {
+      const lost = (error: unknown): void => done(error);
+      this.connection.once("error", lost);
+      this.connection
+        .query({ sql, rowsAsArray: true, typeCast: asBytes })
+        .on("result", (row: unknown) => {
+          try {
+            take(row as (Buffer | null)[]);
+          } catch (error) {
+            done(error);
+          }
+        })
+        .on("error", lost)
+        .on("end", () => {
+          this.connection.off("error", lost);
+          done(undefined);
+        });
+    });
+    await answered.catch((error: unknown) => Promise.reject(explained(error)));
+  }
+
+  /** Another connection to the same server. */
+  sibling(signal: AbortSignal): Promise<Session> {
+    return Session.open(this.endpoint, { ...this.patience, signal });
   }
 
   /** Without a goodbye, the server would count an aborted client. */

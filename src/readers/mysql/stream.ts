@@ -1,4 +1,5 @@
 import type { LogStream } from "../../contracts/reader.js";
+import type { Scanner } from "../../contracts/scanner.js";
 import { RepcastError } from "../../model/errors.js";
 import { Flow, TICKS_IN_TIMEOUT } from "../flow.js";
 import type { Assembler } from "./assembler.js";
@@ -21,6 +22,8 @@ export interface Dump {
   readonly timeoutMs: number;
   /** Where the log ends now. */
   readEnd(): Promise<Position>;
+  openScanner(signal: AbortSignal): Promise<Scanner>;
+  release(position: string, isIdle: boolean): void;
 }
 
 function explainedAt(error: unknown, place: string): RepcastError {
@@ -66,8 +69,16 @@ export class MysqlStream extends Flow<BinlogEvent> implements LogStream {
     await this.until(() => events.hasDescription);
   }
 
-  acknowledge(): void {
-    // The server discards its log by age, whatever has been read.
+  stored(): void {
+    // The server does not ask how far its log has come.
+  }
+
+  release(position: string, isIdle: boolean): void {
+    this.dump.release(position, isIdle);
+  }
+
+  openScanner(signal: AbortSignal): Promise<Scanner> {
+    return this.dump.openScanner(signal);
   }
 
   async catchUp(): Promise<void> {

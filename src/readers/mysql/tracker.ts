@@ -1,7 +1,7 @@
 import { gap } from "../gap.js";
 import { type BinlogEvent, EVENT, FLAG } from "./events.js";
 import { type Gtid, GtidList, GtidSet, type GtidState } from "./gtid-set.js";
-import { type Coordinates, formatPosition, isBefore, type Position } from "./position.js";
+import { type Coordinates, formatPosition, isBefore, NO_FILE, type Position } from "./position.js";
 import { Fields } from "./rows/fields.js";
 
 const WRAP = 2 ** 32;
@@ -11,13 +11,15 @@ export class Tracker {
   /** Where the stream is. Resuming by GTID starts it at the beginning of a file, before `resumesAt`. */
   seen: Coordinates;
   private resumesAt: Coordinates;
-  private gtids?: GtidState;
+  gtids?: GtidState;
+  /** How many transactions it has passed. */
+  passed = 0;
   /** The set at the start of this file, by which a position without GTIDs gains them once they are on. */
   private earlierGtids?: GtidSet;
 
   constructor({ gtids, ...coordinates }: Position, isByGtid: boolean) {
     this.resumesAt = coordinates;
-    this.seen = isByGtid ? { file: ".0", offset: 0 } : this.resumesAt;
+    this.seen = isByGtid ? NO_FILE : this.resumesAt;
     this.gtids = gtids;
   }
 
@@ -46,6 +48,7 @@ export class Tracker {
 
   /** A transaction has ended with the event noted last. Returns the position after it. */
   pass(gtid: Gtid | undefined): string {
+    this.passed++;
     this.resumesAt = this.seen;
     this.gtids = gtid && (this.gtids ?? this.earlierGtids);
     this.earlierGtids = undefined;

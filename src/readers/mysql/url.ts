@@ -5,6 +5,7 @@ import { suggest } from "../../contracts/spelling.js";
 import { readPem, tlsOptions, tlsSetting } from "../../contracts/tls.js";
 import { RepcastError } from "../../model/errors.js";
 import { parseSourceUrl } from "../url.js";
+import { parseStart } from "./position.js";
 
 const PARAMETERS = ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket"];
 const SSL_MODES = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
@@ -15,6 +16,13 @@ export const optionsSchema = z.strictObject({
     .int()
     .min(1)
     .max(2 ** 32 - 1)
+    .optional(),
+  start: z
+    .string()
+    .refine(
+      (text) => parseStart(text) !== undefined,
+      "must be a file and a position, such as binlog.000007:1234, or a GTID set",
+    )
     .optional(),
 });
 
@@ -60,7 +68,8 @@ function tlsOfSetting({ options, folder }: ConnectionSettings<MysqlOptions>, hos
   return { ca, cert, key, passphrase, rejectUnauthorized, expectedName: rejectUnauthorized ? servername : undefined };
 }
 
-export function endpointOf(settings: ConnectionSettings<MysqlOptions>): Endpoint {
+/** One for each host. */
+export function endpointsOf(settings: ConnectionSettings<MysqlOptions>): Endpoint[] {
   const url = parseSourceUrl(settings.url, "mysql");
   // Drivers spell these as ssl-mode, ssl_mode and sslMode.
   const canonical = (name: string): string => name.toLowerCase().replace(/^ssl[-_]?/, "ssl-");
@@ -74,14 +83,14 @@ export function endpointOf(settings: ConnectionSettings<MysqlOptions>): Endpoint
   if (hasSetting && [...given.keys()].some((name) => name.startsWith("ssl-"))) {
     throw mistake("TLS is set both in the URL and by tls", "Keep one of them.");
   }
-  const host = url.host || "localhost";
-  return {
+  const hosts = url.hosts.map((host) => host || "localhost");
+  return hosts.map((host, index) => ({
     host,
-    port: Number(url.port || 3306),
+    port: Number(url.ports[index] || 3306),
     socket: given.get("socket"),
     user: url.user,
     password: url.password || (process.env.MYSQL_PWD ?? ""),
     database: url.database,
     tlsChoices: hasSetting ? [tlsOfSetting(settings, host)] : tlsChoicesOfUrl(given, host, settings.folder),
-  };
+  }));
 }

@@ -1,6 +1,8 @@
 import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
+import { forkError, readFork } from "./failover.js";
+import { parseLsn } from "./lsn.js";
 import type { Memo } from "./memo.js";
 import { defaultName, ownPublications, type PostgresOptions } from "./options.js";
 import { type Publication, readPublications } from "./publications.js";
@@ -14,6 +16,8 @@ export interface Arrangement {
   readonly memo: Memo;
   readonly slot?: Slot;
   readonly publications: readonly Publication[];
+  /** Where the server left the memo's timeline, if it did. */
+  readonly fork?: string;
 }
 
 async function firstMemo(session: Session, server: Server, context: ReaderContext<PostgresOptions>): Promise<Memo> {
@@ -27,6 +31,8 @@ async function firstMemo(session: Session, server: Server, context: ReaderContex
   const isForeign = pair[0] !== fallback && found.length === 1 && found[0] === pair[0];
   return {
     systemId: server.systemId,
+    identity: server.systemId,
+    timeline: server.timeline,
     database,
     slot,
     ownsSlot: slot === fallback || !(await readSlot(session, slot)),
@@ -46,7 +52,9 @@ export async function readArrangement(
   const server = await readServer(session);
   const memo = (bookmark.memo as Memo | null) ?? (await firstMemo(session, server, context));
   const slot = server.isStandby ? undefined : await readSlot(session, memo.slot);
-  return { server, memo, slot, publications: await readPublications(session, memo.publications) };
+  const isPromoted = memo.systemId === server.systemId && memo.timeline < server.timeline;
+  const fork = isPromoted ? await readFork(session, memo.timeline, server.timeline, context.signal) : undefined;
+  return { server, memo, slot, fork, publications: await readPublications(session, memo.publications) };
 }
 
 export function otherSourceError(
@@ -60,12 +68,12 @@ export function otherSourceError(
     "integrity",
     `the URL leads to database ${database} of server ${server.systemId}, but the queue was read from ` +
       `${memo.database} of ${memo.systemId}`,
-    `Correct the URL, or run repcast teardown ${connection} --force to start again from now.`,
+    `Correct the URL, or carry on with this database after repcast accept-gap ${connection}.`,
   );
 }
 
 /** Why a slot that was there before the first run cannot be used. */
-function adoptionError(
+export function adoptionError(
   { memo, publications }: Arrangement,
   slot: Slot,
   isExpected: boolean,
@@ -80,8 +88,8 @@ function adoptionError(
     return new RepcastError(
       "integrity",
       `${name} exists, but this data folder has no record of it, so changes that it gave out may be undelivered`,
-      `Restore the data folder that goes with it; or go on from where it stands with slot: ${memo.slot}; ` +
-        `or start again from now after repcast teardown ${connection}.`,
+      `Restore the data folder that goes with it, or go on from where it stands with repcast accept-gap ${connection}, ` +
+        "with --snapshot to send its tables again.",
     );
   }
   if (slot.isLost) return new RepcastError("setup", `${name} is invalidated`, "Drop it, and Repcast makes a new one.");
@@ -94,6 +102,24 @@ function adoptionError(
   );
 }
 
+/** Why the first run cannot begin at `start`. */
+function startError({ memo, slot }: Arrangement, start: string): RepcastError | undefined {
+  const refusal = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
+  if (!slot?.confirmed) {
+    const problem = `start is ${start}, but there is no slot ${memo.slot} that has kept the log from there`;
+    return refusal(problem, "Create the slot before the dump, or name the other tool's with slot: NAME.");
+  }
+  if (parseLsn(start) < parseLsn(slot.confirmed)) {
+    const problem = `start is ${start}, but the slot ${memo.slot} is already at ${slot.confirmed}`;
+    return refusal(problem, "Take a newer dump, or remove start to go on from the slot without what lies between.");
+  }
+  if (parseLsn(start) <= parseLsn(slot.serverLsn)) return undefined;
+  return refusal(`start is ${start}, but the server's log ends at ${slot.serverLsn}`, "Correct it.");
+}
+
+export const hasSamePublications = ({ memo, publications }: Arrangement): boolean =>
+  publications.map(({ oid }) => oid).join() === memo.publicationIds.join();
+
 /** Why reading cannot begin, or go on from the bookmark, without a gap. */
 export function continuityError(
   arrangement: Arrangement,
@@ -101,7 +127,7 @@ export function continuityError(
   { position, memo: saved }: Bookmark,
   { name, options }: ReaderContext<PostgresOptions>,
 ): RepcastError | undefined {
-  const { memo, slot, publications } = arrangement;
+  const { memo, slot } = arrangement;
   const elsewhere = otherSourceError(arrangement, session, name);
   if (elsewhere) return elsewhere;
   const [publication] = memo.publications;
@@ -110,10 +136,15 @@ export function continuityError(
     return new RepcastError("configuration", problem, `Keep those names, or run repcast teardown ${name} first.`);
   }
   if (position === null) {
-    return slot && adoptionError(arrangement, slot, saved !== null || options.slot !== undefined, name);
+    const start = saved === null ? options.start : undefined;
+    const isExpected = saved !== null || options.slot !== undefined || start !== undefined;
+    return (
+      (slot && adoptionError(arrangement, slot, isExpected, name)) ??
+      (start ? startError(arrangement, start) : undefined)
+    );
   }
-  if (publications.map(({ oid }) => oid).join() !== memo.publicationIds.join()) {
+  if (!hasSamePublications(arrangement)) {
     return gap(`the publication ${memo.publications.join(" or ")} was dropped, and the slot cannot use a new one`);
   }
-  return gapAt(position, memo.slot, slot);
+  return forkError(arrangement, position) ?? gapAt(position, memo.slot, slot);
 }

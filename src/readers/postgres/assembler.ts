@@ -7,6 +7,7 @@ import { formatLsn, parseLsn } from "./lsn.js";
 import type { Fence } from "./memo.js";
 import { type LogMessage, type Relation, type RowMessage, undecodable } from "./pgoutput.js";
 import { RowReader, type TypeName } from "./relations.js";
+import type { ToastFetcher } from "./toast.js";
 
 const MICROSECONDS_TO_2000 = Date.UTC(2000, 0, 1) * 1000;
 
@@ -18,17 +19,24 @@ export interface Keepalive {
 }
 
 export interface AssemblerContext {
-  readonly systemId: string;
-  readonly fences: readonly Fence[];
+  readonly identity: string;
   readonly sink: ChangeSink;
+  readonly toast: ToastFetcher;
+  /** They may change while it streams, and then count from the next transaction. */
+  fences(): readonly Fence[];
   describe(relation: Relation, typeNames: ReadonlyMap<number, TypeName>): Promise<TableShape>;
 }
 
 /** Turns pgoutput's messages into transactions for the sink. */
 export class Assembler {
+  /** Told of each transaction as it begins, when its commit is already in the log. */
+  onTransaction?: (xid: number) => void;
   private readonly readers = new Map<number, RowReader>();
   private readonly typeNames = new Map<number, TypeName>();
-  private fences: readonly (Fence & { readonly until: bigint })[];
+  private givenFences?: readonly Fence[];
+  /** Those that the open transaction is behind. */
+  private fences: readonly (Fence & { readonly until: bigint })[] = [];
+  private xid = 0;
   /** The table described just before the message at hand. */
   private justDescribed?: Relation;
   private isInTransaction = false;
@@ -38,24 +46,25 @@ export class Assembler {
     /** The sink has had everything before it. */
     public position: bigint,
     private readonly context: AssemblerContext,
-  ) {
-    this.fences = context.fences.map((fence) => ({ ...fence, until: parseLsn(fence.lsn) }));
-  }
+  ) {}
 
   /** If it returns a promise, the next message must wait for it. */
   take(message: LogMessage | Keepalive): Promise<void> | undefined {
-    const { sink, systemId } = this.context;
+    const { sink, identity, toast } = this.context;
     switch (message.tag) {
       case "begin": {
         const position = formatLsn(message.commitLsn);
         this.isInTransaction = true;
         this.ordinal = 0;
-        if (this.fences.length > 0) this.fences = this.fences.filter(({ until }) => message.commitLsn < until);
+        this.xid = message.xid;
+        this.onTransaction?.(message.xid);
+        this.standFences(message.commitLsn);
         const commitTime = timeTextOf(Number(message.commitMicros) + MICROSECONDS_TO_2000);
-        sink.begin({ id: `${systemId}:${position}`, xid: String(message.xid), position, commitTime });
+        sink.begin({ id: `${identity}:${position}`, xid: String(message.xid), position, commitTime });
         break;
       }
       case "commit":
+        if (!toast.isEmpty) return toast.flush(this.xid).then(() => this.take(message));
         this.isInTransaction = false;
         this.position = message.endLsn;
         sink.commit(formatLsn(message.endLsn));
@@ -79,7 +88,14 @@ export class Assembler {
       default:
         this.takeRow(message);
     }
-    return undefined;
+    return toast.isFull ? toast.flush(this.xid) : undefined;
+  }
+
+  private standFences(commitLsn: bigint): void {
+    const given = this.context.fences();
+    if (given !== this.givenFences) this.fences = given.map((fence) => ({ ...fence, until: parseLsn(fence.lsn) }));
+    this.givenFences = given;
+    if (this.fences.length > 0) this.fences = this.fences.filter(({ until }) => commitLsn < until);
   }
 
   private async describe(relation: Relation): Promise<void> {
@@ -87,6 +103,7 @@ export class Assembler {
     const table = await this.context.describe(relation, this.typeNames);
     // Work is cached on a shape's identity, and the server describes a table again after every ANALYZE.
     const shape = earlier && isDeepStrictEqual(earlier.table, table) ? earlier.table : table;
+    if (earlier && shape !== earlier.table) this.context.sink.catalogChanged();
     this.readers.set(relation.oid, new RowReader(shape, relation.isFull, earlier));
     this.justDescribed = relation;
   }
@@ -104,7 +121,7 @@ export class Assembler {
     if (!this.isInTransaction) throw undecodable("a change stands outside any transaction");
     const ordinal = this.ordinal++;
     if (this.fences.some((fence) => fence.table === oid && fence.operations.includes(op))) return;
-    this.context.sink.change({ op, table, ordinal, old, new: row });
+    this.context.toast.add({ op, table, ordinal, old, new: row }, oid);
   }
 
   private readerOf(oid: number): RowReader {

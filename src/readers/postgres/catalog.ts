@@ -1,6 +1,6 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
-import { qualifiedName, TEXT } from "../../model/table.js";
+import { qualifiedName, type TableName, TEXT } from "../../model/table.js";
 import type { Session } from "./session.js";
 import type { TypeCatalog } from "./types.js";
 
@@ -14,6 +14,8 @@ export interface PostgresTable extends SourceTable {
   /** Whether the user may add it to a publication. */
   readonly isOwned: boolean;
   readonly hasUnloggedGeneratedColumns: boolean;
+  /** The publications that name it. When they change, the table is worth another look. */
+  readonly publications: readonly number[];
 }
 
 interface RelationRow {
@@ -25,6 +27,9 @@ interface RelationRow {
   readonly isPermanent: boolean;
   readonly isOwned: boolean;
   readonly isFull: boolean;
+  /** What the user lacks to read it, as SQL. */
+  readonly missingGrants: string;
+  readonly publications: number[];
   readonly ancestors: number[];
   readonly columns: { name: string; type: string; generated: string }[] | null;
   readonly primaryKey: string[] | null;
@@ -42,6 +47,12 @@ export const indexColumns = (condition: string): string => `(
 const SELECT_RELATIONS = `
   SELECT c.oid, nspname AS schema, relname AS name, format('%I.%I', nspname, relname) AS "sqlName", relkind AS kind,
     relpersistence = 'p' AS "isPermanent", pg_has_role(relowner, 'USAGE') AS "isOwned", relreplident = 'f' AS "isFull",
+    concat_ws(' ',
+      CASE WHEN NOT has_schema_privilege(n.oid, 'USAGE') THEN format('GRANT USAGE ON SCHEMA %I TO %I;', nspname, user) END,
+      CASE WHEN NOT has_table_privilege(c.oid, 'SELECT')
+        THEN format('GRANT SELECT ON %I.%I TO %I;', nspname, relname, user) END,
+      CASE WHEN row_security_active(c.oid) THEN format('ALTER ROLE %I BYPASSRLS;', user) END) AS "missingGrants",
+    ARRAY(SELECT prpubid FROM pg_publication_rel WHERE prrelid = c.oid ORDER BY 1) AS publications,
     ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
     (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'generated', attgenerated) ORDER BY attnum)
      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
@@ -51,8 +62,7 @@ const SELECT_RELATIONS = `
       AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END`)} AS identity
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
-    AND nspname NOT IN ('pg_catalog', 'information_schema')
-  ORDER BY nspname, relname`;
+    AND nspname NOT IN ('pg_catalog', 'information_schema')`;
 
 const OTHER_KINDS: Readonly<Record<string, string>> = { v: "a view", m: "a materialized view", f: "a foreign table" };
 
@@ -111,6 +121,8 @@ function describe(row: RelationRow, stores: readonly RelationRow[], facts: Catal
 
   return {
     oid: row.oid,
+    incarnation: row.oid,
+    publications: row.publications,
     database: facts.database,
     schema: row.schema,
     name: row.name,
@@ -124,6 +136,9 @@ function describe(row: RelationRow, stores: readonly RelationRow[], facts: Catal
     matchesWildcards: row.ancestors.length === 0 && !OTHER_KINDS[row.kind],
     obstacle: [row, ...stores].map(obstacleOf).find((obstacle) => obstacle),
     obstacleToUpdates: obstacleToUpdates(),
+    obstacleToReading: row.missingGrants
+      ? new RepcastError("setup", `the user may not read all the rows of ${name}`, `Run: ${row.missingGrants}`)
+      : undefined,
     loggedOldColumns: oldColumns,
     oldValuesRemedy: fullWouldBreak
       ? "Logging whole rows would make its updates fail, because it has a virtual column."
@@ -137,9 +152,31 @@ export interface CatalogFacts {
   readonly logsStoredColumns: boolean;
 }
 
-export async function readTables(session: Session, facts: CatalogFacts): Promise<PostgresTable[]> {
-  const rows = await session.rows<RelationRow>(SELECT_RELATIONS);
+async function readRelations(
+  session: Session,
+  facts: CatalogFacts,
+  clauses: string,
+  values?: readonly unknown[],
+): Promise<RelationRow[]> {
+  const rows = await session.rows<RelationRow>(`${SELECT_RELATIONS} ${clauses}`, values);
   await facts.types.load(rows.flatMap(({ columns }) => (columns ?? []).map(({ type }) => Number(type))));
+  return rows;
+}
+
+/** One table, by its name or its id, without regard to its partitions. */
+export async function readTable(
+  session: Session,
+  facts: CatalogFacts,
+  which: TableName | number,
+): Promise<PostgresTable | undefined> {
+  const [row] = await (typeof which === "number"
+    ? readRelations(session, facts, "AND c.oid = $1", [which])
+    : readRelations(session, facts, "AND nspname = $1 AND relname = $2", [which.schema, which.name]));
+  return row && describe(row, [row], facts);
+}
+
+export async function readTables(session: Session, facts: CatalogFacts): Promise<PostgresTable[]> {
+  const rows = await readRelations(session, facts, "ORDER BY nspname, relname");
   const leaves = new Map<number, RelationRow[]>(rows.map(({ oid }) => [oid, []]));
   for (const leaf of rows.filter(({ kind }) => kind === "r")) {
     for (const ancestor of leaf.ancestors) leaves.get(ancestor)?.push(leaf);

@@ -1,14 +1,31 @@
 import type { ReaderKind } from "../../contracts/reader.js";
+import { RepcastError } from "../../model/errors.js";
+import { openPrimary } from "../hosts.js";
 import { optionsSchema, type PostgresOptions } from "./options.js";
 import { PostgresReader } from "./reader.js";
+import { readServer } from "./server.js";
 import { Session } from "./session.js";
-import { endpointOf } from "./url.js";
+import { endpointsOf } from "./url.js";
+
+/** A primary that was replaced, and has come back, is on an earlier timeline. */
+async function rankOf(session: Session): Promise<number> {
+  const { isStandby, timeline } = await readServer(session);
+  if (isStandby) throw new RepcastError("transient", `${session.config.host}:${session.config.port} is a standby`);
+  return timeline;
+}
 
 const postgres: ReaderKind<PostgresOptions> = {
   options: optionsSchema,
-  validate: endpointOf,
-  naming: (settings) => ({ database: endpointOf(settings).config.database, defaultSchema: "public", foldsCase: true }),
-  open: async (context) => new PostgresReader(await Session.open(endpointOf(context), context), context),
+  validate: endpointsOf,
+  naming: (settings) => ({
+    database: endpointsOf(settings)[0]?.config.database ?? "",
+    defaultSchema: "public",
+    foldsCase: true,
+  }),
+  async open(context) {
+    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), rankOf);
+    return new PostgresReader(session, context);
+  },
 };
 
 export default postgres;

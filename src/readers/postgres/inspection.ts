@@ -1,7 +1,7 @@
 import type { Findings } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, quoted } from "../../model/table.js";
-import { partitionWarning } from "../gap.js";
+import { gap, partitionWarning } from "../gap.js";
 import type { Arrangement } from "./arrangement.js";
 import type { PostgresTable } from "./catalog.js";
 import {
@@ -48,15 +48,19 @@ async function inspectForeign(
   }
 }
 
-function inspectOwn({ server, memo, publications }: Arrangement, captured: Captured, { errors }: Findings): void {
-  const { statements, added } = planPublications(memo, publications, captured, logsStoredColumns(server));
+/** The operations that were being captured, until somebody took them out of Repcast's own publications. */
+export function unpublished({ memo, publications }: Arrangement, captured: Captured): string[] {
   const published = publishedOperations(publications);
-  for (const { table, operations } of captured) {
+  return (memo.ownsPublications ? captured : []).flatMap(({ table, operations }) => {
     const lost = memo.tables[table.oid]?.filter((op) => operations.has(op) && !published.get(table.oid)?.includes(op));
-    if (!lost?.length) continue;
-    const problem = `somebody stopped publishing ${lost.join(", ")} for ${qualifiedName(table)}, so changes may be missing`;
-    errors.push(new RepcastError("integrity", problem, `To go on without them, run: ${statements.join(" ")}`));
-  }
+    return lost?.length ? `${lost.join(", ")} for ${qualifiedName(table)}` : [];
+  });
+}
+
+function inspectOwn(arrangement: Arrangement, captured: Captured, { errors }: Findings): void {
+  const { server, memo, publications } = arrangement;
+  const { statements, added } = planPublications(memo, publications, captured, logsStoredColumns(server));
+  for (const lost of unpublished(arrangement, captured)) errors.push(gap(`somebody stopped publishing ${lost}`));
   const lacksCreate = publications.length < memo.publications.length && !server.mayCreate;
   const lacks = [
     ...(lacksCreate ? [`CREATE (GRANT CREATE ON DATABASE ${server.sqlDatabase} TO ${server.sqlUser};)`] : []),

@@ -10,9 +10,16 @@ export interface Fence {
   readonly lsn: string;
 }
 
+/** Where a fence stands until the transactions that it must keep out are known to have ended. */
+export const OPEN_END = "FFFFFFFF/FFFFFFFF";
+
 /** What the reader keeps in the queue, beside its position. */
 export interface Memo {
   readonly systemId: string;
+  /** Goes in front of ids. It is the system id, unless a gap has let the same positions come again. */
+  readonly identity: string;
+  /** The one that the position is on. */
+  readonly timeline: number;
   readonly database: string;
   readonly slot: string;
   /** Whether Repcast created the slot, and so may drop it. */

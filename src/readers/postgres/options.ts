@@ -13,6 +13,12 @@ export const optionsSchema = z.strictObject({
     .string()
     .refine((name) => name !== "" && Buffer.byteLength(name) <= 63, "must be a name of up to 63 bytes")
     .optional(),
+  start: z
+    .string()
+    .trim()
+    .regex(/^[0-9A-Fa-f]{1,8}\/[0-9A-Fa-f]{1,8}$/, "must be an LSN, such as 16/B374D848")
+    .optional(),
+  toast: z.enum(["unavailable", "fetch"]).default("unavailable"),
 });
 
 export type PostgresOptions = z.output<typeof optionsSchema>;

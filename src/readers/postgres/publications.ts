@@ -63,7 +63,10 @@ export const listOf = (tables: readonly { sqlName: string }[]): string =>
 
 /** What it takes to make Repcast's own publications hold the captured tables. */
 export interface PublicationPlan {
+  /** For a DBA to run. */
   readonly statements: readonly string[];
+  /** The same, as transactions that each lock one table, and so cannot deadlock with the application's DDL. */
+  readonly steps: readonly (readonly string[])[];
   readonly added: readonly PostgresTable[];
 }
 
@@ -79,6 +82,8 @@ export function planPublications(
 ): PublicationPlan {
   const statements: string[] = [];
   const added: PostgresTable[] = [];
+  const settings: string[] = [];
+  const byTable = new Map<number, string[]>();
   memo.publications.forEach((name, index) => {
     const isComplete = index === 0;
     const operations = isComplete ? [...APPENDING, ...MODIFYING] : APPENDING;
@@ -87,8 +92,8 @@ export function planPublications(
     const found = existing.find((publication) => publication.name === name);
     const isRight =
       found?.isViaRoot && found.hasStoredColumns === logsStoredColumns && `${found.operations}` === `${operations}`;
-    if (!found) statements.push(`CREATE PUBLICATION ${quoted(name)} WITH ${options};`);
-    else if (!isRight) statements.push(`ALTER PUBLICATION ${quoted(name)} SET ${options};`);
+    if (!found) settings.push(`CREATE PUBLICATION ${quoted(name)} WITH ${options};`);
+    else if (!isRight) settings.push(`ALTER PUBLICATION ${quoted(name)} SET ${options};`);
 
     const wanted = captured.filter((one) => MODIFYING.some((op) => one.operations.has(op)) === isComplete);
     const wantedIds = new Set(wanted.map(({ table }) => table.oid));
@@ -96,11 +101,18 @@ export function planPublications(
     const missing = wanted.map(({ table }) => table).filter(({ oid }) => !presentIds.has(oid));
     // A table that this queue never read is somebody else's, so it stays.
     const surplus = (found?.tables ?? []).filter(({ oid }) => !wantedIds.has(oid) && memo.tables[oid]);
-    if (surplus.length > 0) statements.push(`ALTER PUBLICATION ${quoted(name)} DROP TABLE ${listOf(surplus)};`);
-    if (missing.length > 0) statements.push(`ALTER PUBLICATION ${quoted(name)} ADD TABLE ${listOf(missing)};`);
+    for (const [verb, tables] of [
+      ["DROP", surplus],
+      ["ADD", missing],
+    ] as const) {
+      const alteration = `ALTER PUBLICATION ${quoted(name)} ${verb} TABLE`;
+      if (tables.length > 0) statements.push(`${alteration} ${listOf(tables)};`);
+      for (const one of tables)
+        byTable.set(one.oid, [...(byTable.get(one.oid) ?? []), `${alteration} ${listOf([one])};`]);
+    }
     added.push(...missing);
   });
-  return { statements, added };
+  return { statements: [...settings, ...statements], steps: [settings, ...byTable.values()], added };
 }
 
 /** Runs the statements as one transaction that gives way to the application. */

@@ -1,24 +1,36 @@
 import type { Bookmark, ChangeSink, Findings, LogStream, Reader, ReaderContext } from "../../contracts/reader.js";
+import type { Scanner } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
+import type { RepcastError } from "../../model/errors.js";
 import { quoted } from "../../model/table.js";
+import { passGap, takeOver } from "./adoption.js";
 import { type Arrangement, continuityError, otherSourceError, readArrangement } from "./arrangement.js";
 import { Assembler } from "./assembler.js";
-import { type PostgresTable, readTables } from "./catalog.js";
+import { type CatalogFacts, type PostgresTable, readTables } from "./catalog.js";
+import { failoverWarnings } from "./failover.js";
 import { inspectSetup } from "./inspection.js";
 import { parseLsn } from "./lsn.js";
-import type { PostgresOptions } from "./options.js";
+import type { Fence, Memo } from "./memo.js";
+import { defaultName, type PostgresOptions } from "./options.js";
 import type { Captured } from "./publications.js";
+import { fromClause } from "./readable.js";
 import { shapeOf, textFormsOf } from "./relations.js";
-import { inspectServer, logsStoredColumns, readServer, synchronousStandbyError } from "./server.js";
+import { PostgresScanner, PREFER_INDEX } from "./scanner.js";
+import { inspectServer, logsStoredColumns, readServer, type Server, synchronousStandbyError } from "./server.js";
 import type { Session } from "./session.js";
 import { setUp, tearDown } from "./setup.js";
 import { PostgresStream } from "./stream.js";
+import { ToastFetcher } from "./toast.js";
 import { TypeCatalog } from "./types.js";
+import { endpointsOf } from "./url.js";
 import { watch } from "./watch.js";
 
 export class PostgresReader implements Reader<PostgresTable> {
   private readonly types: TypeCatalog;
   private activeStream?: PostgresStream;
+  /** As `prepare` last saved them. */
+  private fences?: readonly Fence[];
+  private hasLock = false;
 
   constructor(
     private readonly session: Session,
@@ -28,51 +40,85 @@ export class PostgresReader implements Reader<PostgresTable> {
   }
 
   async tables(): Promise<PostgresTable[]> {
-    const { session, types } = this;
-    const { database } = session.config;
-    return readTables(session, { database, types, logsStoredColumns: logsStoredColumns(await readServer(session)) });
+    return readTables(this.session, this.factsOf(await readServer(this.session)));
   }
 
   async inspect(captured: Captured, bookmark: Bookmark): Promise<Findings> {
+    const { session, context } = this;
     const findings: Findings = { errors: [], warnings: [] };
-    const arrangement = await readArrangement(this.session, bookmark, this.context);
-    inspectServer(arrangement.server, this.session.config.application_name, findings);
+    const arrangement = await readArrangement(session, bookmark, context);
+    inspectServer(arrangement.server, session.config.application_name, findings);
     if (arrangement.server.isStandby) return findings;
-    const discontinuity = continuityError(arrangement, this.session, bookmark, this.context);
+    findings.warnings.push(...failoverWarnings(arrangement, endpointsOf(context).length));
+    for (const { table, operations } of context.options.toast === "fetch" ? captured : []) {
+      if (table.obstacleToReading && operations.has("update"))
+        findings.errors.push(table.obstacleToReading.at("toast"));
+    }
+    const discontinuity = this.discontinuity(arrangement, bookmark);
     if (discontinuity) findings.errors.push(discontinuity);
-    else await inspectSetup(this.session, arrangement, captured, findings);
+    else await inspectSetup(session, arrangement, captured, findings);
     return findings;
   }
 
-  async prepare(captured: Captured, bookmark: Bookmark, save: (bookmark: Bookmark) => void): Promise<void> {
+  async prepare(captured: Captured, bookmark: Bookmark, store: (bookmark: Bookmark) => void): Promise<PostgresTable[]> {
     const arrangement = await this.soundArrangement(bookmark);
-    await setUp(this.session, arrangement, captured, { position: bookmark.position, save }, this.context);
+    const start = bookmark.memo === null ? this.context.options.start?.toUpperCase() : undefined;
+    const save = (saved: Bookmark): void => {
+      store(saved);
+      this.fences = (saved.memo as Memo).fences;
+    };
+    return setUp(this.session, arrangement, captured, { position: bookmark.position, start, save }, this.context);
   }
 
   async stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream> {
-    const { session, types } = this;
+    const { session, types, context } = this;
+    const { signal, options } = context;
     const arrangement = await this.soundArrangement(bookmark);
-    const { systemId, fences, slot, publications } = arrangement.memo;
+    const { identity, fences, slot, publications } = arrangement.memo;
+    const facts = this.factsOf(arrangement.server);
     const from = parseLsn(bookmark.position ?? "0/0");
     const assembler = new Assembler(from, {
-      systemId,
-      fences,
+      identity,
       sink,
+      toast: new ToastFetcher({ session, facts, sink, signal, isAlways: options.toast === "fetch" }),
+      fences: () => this.fences ?? fences,
       describe: (relation, typeNames) => shapeOf(relation, typeNames, { session, types }),
     });
-    const stream = new PostgresStream(session, { slot, publications, from }, assembler, this.context);
+    const openScanner = async (scope: AbortSignal): Promise<Scanner> => {
+      const own = await session.sibling(scope);
+      await own.rows(PREFER_INDEX);
+      return new PostgresScanner(own, { ...facts, types: new TypeCatalog(own) }, assembler, scope);
+    };
+    const stream = new PostgresStream(session, { slot, publications, from }, assembler, context, openScanner);
     this.activeStream = stream;
     await stream.started();
-    watch(arrangement, () => this.harmlessArrangement(bookmark), sink, this.context).catch((error: unknown) =>
-      stream.fail(error),
-    );
+    const readAgain = (): Promise<Arrangement> => this.harmlessArrangement(bookmark);
+    watch(session, arrangement, readAgain, sink, signal).catch((error: unknown) => stream.fail(error));
     return stream;
   }
 
   async sample(table: PostgresTable, limit: number): Promise<Row[]> {
     const columns = table.columns.map(({ name }) => quoted(name)).join(", ");
-    const from = table.isPartitioned ? table.sqlName : `ONLY ${table.sqlName}`;
-    return (await this.session.textRows(`SELECT ${columns} FROM ${from} LIMIT ${limit}`)).map(textFormsOf(table));
+    const rows = await this.session.textRows(`SELECT ${columns} ${fromClause(table)} LIMIT ${limit}`);
+    return rows.map(textFormsOf(table));
+  }
+
+  passGap(captured: Captured, bookmark: Bookmark): Promise<Bookmark> {
+    return passGap(this.session, captured, bookmark, this.context);
+  }
+
+  takeOver(bookmark: Bookmark, hadRival: boolean): Promise<Bookmark | undefined> {
+    return takeOver(this.session, bookmark, hadRival, this.context);
+  }
+
+  async tryLock(): Promise<boolean> {
+    const { session } = this;
+    const { name, options, timeoutMs } = this.context;
+    const sql = `SELECT set_config('idle_session_timeout', $1, false),
+      CASE WHEN $2 THEN true ELSE pg_try_advisory_lock(hashtext('repcast'), hashtext($3)) END AS "isHeld"`;
+    const slot = options.slot ?? defaultName(name, session.config.database);
+    this.hasLock = (await session.row<{ isHeld: boolean }>(sql, [timeoutMs, this.hasLock, slot])).isHeld;
+    return this.hasLock;
   }
 
   async teardown(bookmark: Bookmark): Promise<string[]> {
@@ -86,9 +132,18 @@ export class PostgresReader implements Reader<PostgresTable> {
     await Promise.all([this.activeStream?.close(), this.session.close()]);
   }
 
+  private factsOf(server: Server): CatalogFacts {
+    return { database: this.session.config.database, types: this.types, logsStoredColumns: logsStoredColumns(server) };
+  }
+
+  /** Under a running stream, the slot may have moved past a bookmark that was read a moment ago. */
+  private discontinuity(arrangement: Arrangement, bookmark: Bookmark): RepcastError | undefined {
+    return this.activeStream ? undefined : continuityError(arrangement, this.session, bookmark, this.context);
+  }
+
   private async soundArrangement(bookmark: Bookmark): Promise<Arrangement> {
     const arrangement = await this.harmlessArrangement(bookmark);
-    const discontinuity = continuityError(arrangement, this.session, bookmark, this.context);
+    const discontinuity = this.discontinuity(arrangement, bookmark);
     if (discontinuity) throw discontinuity;
     return arrangement;
   }

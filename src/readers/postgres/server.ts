@@ -5,6 +5,11 @@ import type { Session } from "./session.js";
 export interface Server {
   readonly version: number;
   readonly systemId: string;
+  /** 0 on a standby. */
+  readonly timeline: number;
+  readonly hasPhysicalSlots: boolean;
+  /** Null before PostgreSQL 17. */
+  readonly synchronizedSlots: string | null;
   readonly walLevel: string;
   readonly isStandby: boolean;
   readonly maxWalSenders: number;
@@ -22,6 +27,10 @@ export interface Server {
 const SELECT_SERVER = `
   SELECT current_setting('server_version_num')::int AS version,
     (SELECT system_identifier::text FROM pg_control_system()) AS "systemId",
+    CASE WHEN pg_is_in_recovery() THEN 0
+      ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END AS timeline,
+    EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical') AS "hasPhysicalSlots",
+    current_setting('synchronized_standby_slots', true) AS "synchronizedSlots",
     current_setting('wal_level') AS "walLevel", pg_is_in_recovery() AS "isStandby",
     current_setting('max_wal_senders')::int AS "maxWalSenders",
     current_setting('max_replication_slots')::int AS "maxSlots",
@@ -35,6 +44,8 @@ const SELECT_SERVER = `
 
 /** From PostgreSQL 18, stored generated columns can be published, and must be if they are in an identity. */
 export const logsStoredColumns = ({ version }: Server): boolean => version >= 180000;
+
+export const hasFailoverSlots = ({ version }: Server): boolean => version >= 170000;
 
 export const readServer = (session: Session): Promise<Server> => session.row<Server>(SELECT_SERVER);
 

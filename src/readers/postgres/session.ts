@@ -49,6 +49,12 @@ export class Session {
     throw explained(failure).at(`${config.host}:${config.port}`);
   }
 
+  /** Another connection to the same server. */
+  sibling(signal: AbortSignal, settings: { readonly replication?: "database" } = {}): Promise<Session> {
+    const endpoint = { config: { ...this.config, ...settings }, tlsChoices: [this.config.ssl || false] };
+    return Session.open(endpoint as Endpoint, { ...this.patience, signal });
+  }
+
   async rows<Row>(text: string, values?: readonly unknown[]): Promise<Row[]> {
     return this.withinTimeout(() => this.client.query(text, values && [...values]));
   }
@@ -62,6 +68,24 @@ export class Session {
   /** Each value as the server prints it. */
   async textRows(text: string): Promise<(string | null)[][]> {
     return this.withinTimeout(() => this.client.query({ text, rowMode: "array", types: AS_TEXT }));
+  }
+
+  /** The same, but each row is handed on as it arrives, and none is kept. */
+  async eachTextRow(text: string, take: (row: (string | null)[]) => void): Promise<void> {
+    const send = (): Promise<{ rows: [] }> =>
+      new Promise((resolve, reject) => {
+        const query = new pg.Query({ text, rowMode: "array", types: AS_TEXT } as pg.QueryConfig);
+        query.on("row", (row) => {
+          try {
+            take(row as (string | null)[]);
+          } catch (error) {
+            reject(error);
+          }
+        });
+        query.on("error", reject).on("end", () => resolve({ rows: [] }));
+        this.client.query(query);
+      });
+    await this.withinTimeout(send);
   }
 
   /** For a statement that waits for other sessions' transactions, however long they take. */

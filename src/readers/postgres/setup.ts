@@ -1,67 +1,81 @@
 import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { qualifiedName, quoted } from "../../model/table.js";
 import type { Arrangement } from "./arrangement.js";
+import type { PostgresTable } from "./catalog.js";
 import { fenceBehindWriters } from "./fences.js";
 import { parseLsn } from "./lsn.js";
+import { type Fence, OPEN_END } from "./memo.js";
 import { alter, type Captured, planPublications, readPublications } from "./publications.js";
-import { logsStoredColumns } from "./server.js";
+import { hasFailoverSlots, logsStoredColumns } from "./server.js";
 import type { Session } from "./session.js";
-import { createSlot } from "./slot.js";
+import { createSlot, dropSlot } from "./slot.js";
 
 const SLOW_SLOT_MS = 2000;
 
-/** Each step can be cut off and taken again. Publications come first: a slot cannot use one younger than itself. */
+/**
+ * Each step can be cut off and taken again. Publications come first: a slot cannot use one younger than itself.
+ * Returns the tables that join a log already under way.
+ */
 export async function setUp(
   session: Session,
-  { memo, server, slot, publications: before }: Arrangement,
+  { memo: before, server, slot, publications: existing }: Arrangement,
   captured: Captured,
-  { position, save }: { readonly position: string | null; save(bookmark: Bookmark): void },
+  {
+    position,
+    start,
+    save,
+  }: { readonly position: string | null; readonly start?: string; save(bookmark: Bookmark): void },
   context: ReaderContext<unknown>,
-): Promise<void> {
+): Promise<PostgresTable[]> {
   const { log } = context;
-  // The slot's creation goes on if the agent is killed, and the next run must know the slot for its own.
-  if (!position) save({ position, memo });
-  if (memo.ownsPublications) {
-    await alter(session, planPublications(memo, before, captured, logsStoredColumns(server)).statements);
-  }
-  const publications = await readPublications(session, memo.publications);
-  const novel = captured
+  const memo = { ...before, timeline: server.timeline };
+  // A new slot waits for open transactions by itself.
+  const novel = (position ? captured : [])
     .map(({ table, operations }) => ({
       table,
       operations: [...operations].filter((op) => !memo.tables[table.oid]?.includes(op)),
     }))
     .filter(({ operations }) => operations.length > 0);
-  const fences = memo.fences.filter(({ lsn }) => position && parseLsn(lsn) > parseLsn(position));
-  // A new slot waits for open transactions by itself.
-  if (position && novel.length > 0) {
+  const standing = memo.fences.filter(({ lsn }) => position && lsn !== OPEN_END && parseLsn(lsn) > parseLsn(position));
+  const fencesAt = (lsn: string): Fence[] => [
+    ...standing,
+    ...novel.map(({ table, operations }) => ({ table: table.oid, operations, lsn })),
+  ];
+  // With the new tables fenced off, the others can stream meanwhile. And a slot's creation goes on if the agent is
+  // killed, so the next run must know it for its own.
+  if (position || !slot) save({ position, memo: { ...memo, fences: fencesAt(OPEN_END) } });
+  if (memo.ownsPublications) {
+    const { steps } = planPublications(memo, existing, captured, logsStoredColumns(server));
+    for (const statements of steps) await alter(session, statements);
+  }
+  const publications = await readPublications(session, memo.publications);
+  let fences = standing;
+  if (novel.length > 0) {
     const touchable = memo.ownsPublications ? publications.filter(({ isOwned }) => isOwned) : [];
-    const lsn = await fenceBehindWriters(
-      session,
-      novel.map(({ table }) => table.oid),
-      touchable,
-      context,
-    );
-    fences.push(...novel.map(({ table, operations }) => ({ table: table.oid, operations, lsn })));
+    const oids = novel.map(({ table }) => table.oid);
+    const lsn = await fenceBehindWriters(session, oids, touchable, context);
+    fences = fencesAt(lsn);
     log.info(`capturing ${novel.map(({ table }) => qualifiedName(table)).join(", ")} from ${lsn} on`);
   }
-  let start = position ?? slot?.confirmed;
-  if (!start) {
+  let from = position ?? start ?? slot?.confirmed;
+  if (!from) {
     const notice = setTimeout(() => log.info("the new slot waits for open transactions to end"), SLOW_SLOT_MS);
-    start = await createSlot(session, memo.slot).finally(() => clearTimeout(notice));
-    log.info(`created the slot ${memo.slot} at ${start}`);
+    from = await createSlot(session, memo.slot, hasFailoverSlots(server)).finally(() => clearTimeout(notice));
+    log.info(`created the slot ${memo.slot} at ${from}`);
   }
   const tables = Object.fromEntries(captured.map(({ table, operations }) => [table.oid, [...operations]]));
   save({
-    position: start ?? null,
+    position: from ?? null,
     memo: { ...memo, publicationIds: publications.map(({ oid }) => oid), tables, fences },
   });
+  return novel.map(({ table }) => table).filter(({ oid }) => !memo.tables[oid]);
 }
 
 /** Drops what Repcast made, and says what it did. */
 export async function tearDown(session: Session, { memo, slot, publications }: Arrangement): Promise<string[]> {
   const done: string[] = [];
   if (slot && memo.ownsSlot && slot.database === memo.database) {
-    await session.rows("SELECT pg_drop_replication_slot($1)", [memo.slot]);
+    await dropSlot(session, memo.slot);
     done.push(`Dropped the slot ${memo.slot}.`);
   } else if (slot) {
     done.push(`Left the slot ${memo.slot}, which Repcast did not create. It keeps WAL until it is dropped.`);

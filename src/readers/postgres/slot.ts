@@ -7,6 +7,8 @@ export interface Slot {
   readonly database: string | null;
   readonly plugin: string | null;
   readonly isLost: boolean;
+  /** Whether standbys may keep a copy of it. */
+  readonly isFailover: boolean;
   /** Null while the slot is being created. */
   readonly confirmed: string | null;
   readonly retainedBytes: number;
@@ -15,17 +17,22 @@ export interface Slot {
 
 const SELECT_SLOT = `
   SELECT database, plugin, coalesce(wal_status = 'lost', false) AS "isLost", confirmed_flush_lsn AS confirmed,
+    to_jsonb(s) @> '{"failover": true}' AS "isFailover",
     coalesce(pg_current_wal_lsn() - restart_lsn, 0)::float8 AS "retainedBytes", pg_current_wal_lsn() AS "serverLsn"
-  FROM pg_replication_slots WHERE slot_name = $1`;
+  FROM pg_replication_slots s WHERE slot_name = $1`;
 
 export async function readSlot(session: Session, name: string): Promise<Slot | undefined> {
   return (await session.rows<Slot>(SELECT_SLOT, [name]))[0];
 }
 
 /** Waits for the transactions that are writing to end, and returns where the slot starts. */
-export async function createSlot(session: Session, name: string): Promise<string | undefined> {
-  const sql = "SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput')";
+export async function createSlot(session: Session, name: string, isFailover: boolean): Promise<string | undefined> {
+  const sql = `SELECT lsn FROM pg_create_logical_replication_slot($1, 'pgoutput'${isFailover ? ", failover => true" : ""})`;
   return (await session.rowsEventually<{ lsn: string }>(sql, [name]))[0]?.lsn;
+}
+
+export async function dropSlot(session: Session, name: string): Promise<void> {
+  await session.rows("SELECT pg_drop_replication_slot($1)", [name]);
 }
 
 /** Why the slot cannot give the changes from `position` on. */

@@ -1,5 +1,6 @@
 import { withDeadline } from "../../contracts/deadline.js";
 import type { LogStream, Patience } from "../../contracts/reader.js";
+import type { Scanner } from "../../contracts/scanner.js";
 import { RepcastError } from "../../model/errors.js";
 import { Flow } from "../flow.js";
 import type { Assembler, Keepalive } from "./assembler.js";
@@ -19,13 +20,15 @@ const GOODBYE_MS = 1000;
 export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogStream {
   private readonly transport: Transport;
   private confirming?: NodeJS.Timeout;
-  private stored: bigint;
+  private queued: bigint;
+  private released = 0n;
 
   constructor(
     private readonly session: Session,
     subscription: Subscription,
     private readonly assembler: Assembler,
     private readonly patience: Patience,
+    readonly openScanner: (signal: AbortSignal) => Promise<Scanner>,
   ) {
     super({
       server: "PostgreSQL",
@@ -38,7 +41,7 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
       // An older server's sender says nothing for as long as it takes to decode the rewrite of a large table.
       isBusy: () => isDecoding(session, subscription.slot),
     });
-    this.stored = subscription.from;
+    this.queued = subscription.from;
     const listener = {
       message: (buffer: Buffer) => this.receive(() => decode(buffer)),
       keepalive: (keepalive: Keepalive) => this.receive(() => keepalive),
@@ -54,9 +57,14 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
     await Promise.race([this.transport.started, this.failure]);
   }
 
-  acknowledge(position: string): void {
-    this.stored = parseLsn(position);
-    this.confirming ??= setTimeout(() => this.confirm("unwanted"), CONFIRM_WITHIN_MS);
+  stored(position: string): void {
+    this.queued = parseLsn(position);
+    this.confirmSoon();
+  }
+
+  release(position: string): void {
+    this.released = parseLsn(position);
+    this.confirmSoon();
   }
 
   async catchUp(): Promise<void> {
@@ -78,9 +86,15 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
     await withDeadline(goodbye, { ...this.patience, timeoutMs: GOODBYE_MS, what: "closing" }).catch(() => undefined);
   }
 
+  private confirmSoon(): void {
+    this.confirming ??= setTimeout(() => this.confirm("unwanted"), CONFIRM_WITHIN_MS);
+  }
+
   private confirm(reply: "wanted" | "unwanted"): void {
     clearTimeout(this.confirming);
     this.confirming = undefined;
-    this.transport.confirm(this.stored, reply);
+    this.transport.confirm(this.queued, this.released, reply);
+    // A server that is shutting down waits until all is released, unless the last word names no such position.
+    if (this.released < this.queued) this.transport.confirm(this.queued, 0n, "unwanted");
   }
 }

@@ -13,6 +13,11 @@ export interface Subscription {
   readonly from: bigint;
 }
 
+interface CopyConnection {
+  sendCopyFromChunk(chunk: Buffer): void;
+  endCopyFrom(): void;
+}
+
 export interface TransportListener {
   /** The buffer is reused once this returns. */
   message(buffer: Buffer): void;
@@ -27,6 +32,7 @@ export class Transport {
   readonly ended: Promise<void>;
   private readonly service: LogicalReplicationService;
   private client?: Client;
+  private isStreaming = false;
 
   constructor(
     config: Endpoint["config"],
@@ -54,6 +60,9 @@ export class Transport {
     this.service.on("heartbeat", (lsn, _time, isAwaited) => {
       listener.keepalive({ tag: "keepalive", lsn: parseLsn(lsn), isAwaited });
     });
+    this.service.on("start", () => {
+      this.isStreaming = true;
+    });
     this.started = new Promise((resolve) => this.service.on("start", resolve));
     this.ended = new Promise((resolve, reject) => {
       this.service.on("error", reject);
@@ -61,10 +70,16 @@ export class Transport {
     });
   }
 
-  /** Tells the server that everything before `lsn` is stored. */
-  confirm(lsn: bigint, reply: "wanted" | "unwanted"): void {
-    // The library adds one. That would pass over a commit record that starts exactly at `lsn`.
-    void this.service.acknowledge(formatLsn(lsn - 1n), reply === "wanted");
+  /** Tells the server how far the log has come, and before where it may be discarded. 0 leaves that as it is. */
+  confirm(received: bigint, released: bigint, reply: "wanted" | "unwanted"): void {
+    // The library's own message has one position for both, and adds one to it, which can pass over a commit.
+    const status = Buffer.alloc(34, 0).fill("r", 0, 1);
+    status.writeBigUInt64BE(received, 1);
+    status.writeBigUInt64BE(released, 9);
+    status.writeBigUInt64BE(released, 17);
+    status.writeBigInt64BE(BigInt(Date.now() - Date.UTC(2000, 0, 1)) * 1000n, 25);
+    status.writeUInt8(Number(reply === "wanted"), 33);
+    if (this.isStreaming) this.connection?.sendCopyFromChunk(status);
   }
 
   pause(): void {
@@ -78,10 +93,15 @@ export class Transport {
   /** Asks the server to end the stream, so that it has read the last confirmation and freed the slot by `ended`. */
   finish(): void {
     this.resume();
-    (this.client?.connection as { endCopyFrom(): void } | undefined)?.endCopyFrom();
+    this.isStreaming = false;
+    this.connection?.endCopyFrom();
   }
 
   async close(): Promise<void> {
     await this.service.stop();
+  }
+
+  private get connection(): CopyConnection | undefined {
+    return this.client?.connection as CopyConnection | undefined;
   }
 }

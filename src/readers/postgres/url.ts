@@ -23,6 +23,7 @@ const PARAMETERS = {
   sslpassword: "PGSSLPASSWORD",
   channel_binding: "PGCHANNELBINDING",
   connect_timeout: "PGCONNECT_TIMEOUT",
+  target_session_attrs: "PGTARGETSESSIONATTRS",
 } as const;
 type Parameters = Partial<Record<keyof typeof PARAMETERS, string>>;
 
@@ -41,6 +42,11 @@ const PINNED_SETTINGS = [
   "statement_timeout=0",
   "lock_timeout=0",
   "default_transaction_read_only=off",
+  "default_transaction_isolation=read\\ committed",
+  // A policy then fails a read, and does not thin it out in silence.
+  "row_security=off",
+  "max_parallel_workers_per_gather=0",
+  "jit=off",
 ];
 
 export interface Endpoint {
@@ -52,15 +58,15 @@ export interface Endpoint {
 const mistake = (problem: string, remedy: string): RepcastError => new RepcastError("configuration", problem, remedy);
 
 function parametersOf(url: string): Parameters {
-  const { database: dbname, parameters, ...parts } = parseSourceUrl(url, "postgres");
-  return { ...parts, dbname, ...parameters };
+  const { database: dbname, parameters, hosts, ports, ...parts } = parseSourceUrl(url, "postgres");
+  return { ...parts, dbname, host: hosts.join(), port: ports.some(Boolean) ? ports.join() : "", ...parameters };
 }
 
-function tlsChoices(given: Parameters, folder: string): Endpoint["tlsChoices"] {
+function tlsChoices(given: Parameters, host: string, folder: string): Endpoint["tlsChoices"] {
   const isSystemTrust = given.sslrootcert === "system";
   const mode = given.sslmode?.toLowerCase() ?? (isSystemTrust ? "verify-full" : "prefer");
   if (!SSL_MODES.includes(mode)) throw mistake(`sslmode cannot be ${mode}`, suggest(mode, SSL_MODES));
-  if (mode === "disable" || given.host?.startsWith("/")) return [false];
+  if (mode === "disable" || host.startsWith("/")) return [false];
   const ca = isSystemTrust ? undefined : readPem(folder, given.sslrootcert, "sslrootcert");
   if (mode === "verify-ca" && !ca) {
     throw mistake("sslmode=verify-ca needs sslrootcert", "Give your CA's certificate, or use verify-full.");
@@ -77,7 +83,20 @@ function tlsChoices(given: Parameters, folder: string): Endpoint["tlsChoices"] {
   return mode === "prefer" ? [tls, false] : [tls];
 }
 
-export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknown>): Endpoint {
+function addressesOf(given: Parameters): { host: string; port: number }[] {
+  const [hosts, ports] = [(given.host ?? "localhost").split(","), (given.port ?? "").split(",")];
+  if (ports.length > 1 && ports.length !== hosts.length) {
+    throw mistake("the hosts and the ports differ in number", "Give one port, or one for each host.");
+  }
+  return hosts.map((host, index) => {
+    const port = Number((ports[index] ?? ports[0]) || 5432);
+    if (Number.isInteger(port) && port > 0 && port < 65536) return { host: host.trim(), port };
+    throw mistake("the port is not valid", "Give its number.");
+  });
+}
+
+/** One for each host. */
+export function endpointsOf({ url, folder, timeoutMs }: ConnectionSettings<unknown>): Endpoint[] {
   const written = parametersOf(url);
   const known = Object.keys(PARAMETERS);
   const unknown = Object.keys(written).find((name) => !known.includes(name));
@@ -88,8 +107,9 @@ export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknow
       written[name as keyof Parameters] || process.env[variable] || undefined,
     ]),
   );
-  const port = Number(given.port ?? 5432);
-  if (!(Number.isInteger(port) && port > 0 && port < 65536)) throw mistake("the port is not valid", "Give its number.");
+  if (!["any", "read-write", "primary"].includes(given.target_session_attrs?.toLowerCase() ?? "any")) {
+    throw mistake("target_session_attrs asks for a standby", "Remove it: Repcast always finds the primary.");
+  }
   if (given.channel_binding === "require") {
     throw mistake(
       "channel_binding=require cannot be enforced",
@@ -99,8 +119,6 @@ export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknow
   const user = given.user ?? userInfo().username;
   const settings = [...PINNED_SETTINGS, `wal_sender_timeout=${timeoutMs}`].map((setting) => `-c ${setting}`);
   const config = {
-    host: given.host ?? "localhost",
-    port,
     user,
     password: given.password,
     database: given.dbname ?? user,
@@ -111,5 +129,8 @@ export function endpointOf({ url, folder, timeoutMs }: ConnectionSettings<unknow
     keepAlive: true,
     keepAliveInitialDelayMillis: timeoutMs,
   };
-  return { config, tlsChoices: tlsChoices(given, folder) };
+  return addressesOf(given).map((address) => ({
+    config: { ...config, ...address },
+    tlsChoices: tlsChoices(given, address.host, folder),
+  }));
 }

@@ -70,7 +70,7 @@ test("a row cannot drive the terminal", () => {
 });
 
 test("--since takes a duration or a time, and no guess", () => {
-  expect(Date.now() - parseSince("2h")).toBeGreaterThanOrEqual(7_200_000);
+  expect(-parseSince("2h") + Date.now()).toBeGreaterThanOrEqual(7_200_000);
   expect(parseSince("2040-05-06 07:08z")).toBe(Date.UTC(2040, 4, 6, 7, 8));
   expect(parseSince("2040-05-06")).toBe(new Date(2040, 4, 6).getTime());
   for (const text of ["5", "yesterday", "06/05/2040", "2040-13-01", "2040-02-31"])

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { defaultName, ownPublications } from "../../../src/readers/postgres/options.js";
 import { synchronousStandbyError } from "../../../src/readers/postgres/server.js";
-import { endpointOf } from "../../../src/readers/postgres/url.js";
+import { endpointsOf } from "../../../src/readers/postgres/url.js";
 
-const endpoint = (url: string) => endpointOf({ name: "db", url, options: {}, folder: "/", timeoutMs: 30_000 });
+const endpoint = (url: string) => endpointsOf({ name: "db", url, options: {}, folder: "/", timeoutMs: 30_000 })[0];
 
 test.each([
   [
@@ -35,8 +35,6 @@ test.each([
   ["postgres://me:s3cret%@db/shop", /malformed/],
   ["postgres://me:s3cret@db/shop?channel_binding=require", /cannot be enforced/],
   ["postgres://me:s3cret@db/shop?port=x", /port/],
-  ["postgres://me:s3cret@a,b/shop", /several hosts/],
-  ["postgres://me:s3cret@a:5432,b:5432/shop", /several hosts/],
   ["postgres://me:s3cret@db/shop?sslmod=require", /Did you mean sslmode/],
   ["postgres://me:s3cret@db/shop?sslmode=required", /Did you mean require/],
   ["postgres://me:s3cret@db/shop?sslmode=verify-ca", /needs sslrootcert/],

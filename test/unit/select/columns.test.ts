@@ -5,6 +5,7 @@ import { captureFilter } from "../../../src/select/capture-filter.js";
 import { selectionOf } from "../config/support.js";
 import { bound, deletion, insert, namesOf, ORDERS, SEEDED, selectorOf, tableOf, update } from "./support.js";
 
+const UNTRACED = { traceRenames: (table) => table, onUnwanted: () => undefined };
 const ROW = ["1", "EU", "5.00", "4111"];
 
 describe("column rules", () => {
@@ -58,7 +59,7 @@ describe("column rules", () => {
 
 describe("the capture filter", () => {
   const filterOf = async (...settings: Record<string, unknown>[]) =>
-    captureFilter(await Promise.all(settings.map(selectionOf)), vi.fn());
+    captureFilter(await Promise.all(settings.map(selectionOf)), UNTRACED).reduce;
 
   test("stores neither a column that no subscription reads, nor a value that all of them mask", async () => {
     const filter = await filterOf(
@@ -82,7 +83,7 @@ describe("the capture filter", () => {
 
   test("drops the operations and tables that nobody takes, and reports such a table once", async () => {
     const onUnwanted = vi.fn();
-    const filter = captureFilter([await selectionOf({ operations: ["insert"] })], onUnwanted);
+    const filter = captureFilter([await selectionOf({ operations: ["insert"] })], { ...UNTRACED, onUnwanted }).reduce;
     const other = insert(ROW, { ...ORDERS, name: "other" });
     expect([deletion(ROW), other, other, insert(ROW)].map(filter)).toEqual([
       undefined,
@@ -95,7 +96,7 @@ describe("the capture filter", () => {
 
   test.each(["exclude", "mask"])("a table's own key under %s is null, and its value is not stored", async (rule) => {
     const selection = await selectionOf({ tables: [{ name: "orders", key: ["card"] }], columns: { [rule]: ["card"] } });
-    const stored = captureFilter([selection], vi.fn())(insert(ROW));
+    const stored = captureFilter([selection], UNTRACED).reduce(insert(ROW));
     expect(stored.new).not.toContain("4111");
     expect(bound(selection, stored.table)).toMatchObject({ table: { key: [] }, oldValueNeeds: [] });
   });
@@ -128,7 +129,7 @@ describe("the capture filter", () => {
     await fc.assert(
       fc.asyncProperty(fc.array(subscription, { minLength: 1, maxLength: 3 }), async (all) => {
         const selections = await Promise.all(all.map(selectionOf));
-        const stored = captureFilter(selections, vi.fn())(update(old, row));
+        const stored = captureFilter(selections, UNTRACED).reduce(update(old, row));
         selections.forEach((selection, index) => {
           const message = bound(selection, stored.table).select(stored);
           expect(message).toEqual(bound(selection).select(update(old, row)));

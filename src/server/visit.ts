@@ -1,4 +1,4 @@
-import type { Source } from "../config/connections.js";
+import { openReader, type Source } from "../config/connections.js";
 import type { Log } from "../contracts/log.js";
 import type { Reader } from "../contracts/reader.js";
 import { classified } from "../model/errors.js";
@@ -22,9 +22,6 @@ export async function visit<Peer extends { close(): Promise<void> }, Result>(
   }
 }
 
-export function visitSource<Result>(
-  { kind, settings }: Source,
-  work: (reader: Reader) => Promise<Result>,
-): Promise<Result> {
-  return visit(settings.name, (signal) => kind.open({ ...settings, log: SILENT, signal }), work);
+export function visitSource<Result>(source: Source, work: (reader: Reader) => Promise<Result>): Promise<Result> {
+  return visit(source.settings.name, (signal) => openReader(source, SILENT, signal), work);
 }

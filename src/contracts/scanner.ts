@@ -1,0 +1,31 @@
+import type { Row } from "../model/change.js";
+import type { TableName, TableShape } from "../model/table.js";
+
+/** A chunk ends with the row that reaches either. */
+export interface ChunkLimit {
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+export interface TableChunk {
+  readonly table: TableShape;
+  /** With the values that the log would give. */
+  readonly rows: readonly Row[];
+  /** Where the next chunk begins, as JSON. Null after the last. */
+  readonly next: unknown;
+}
+
+/** Reads existing rows on a connection of its own, and holds no transaction or lock between two statements. */
+export interface Scanner {
+  /** About how many rows a table has. */
+  estimate(table: TableName): Promise<number>;
+  /**
+   * Resolves once a read of `table` would see every transaction that the stream had passed at the call. The log can
+   * give a transaction before other sessions see it. `waiting` is told what holds this up.
+   */
+  awaitVisibility(table: TableName, waiting: (reason: string) => void): Promise<void>;
+  /** Reads on from a chunk's `next`, or with null from the start. Undefined if the table is gone. */
+  read(table: TableName, from: unknown, limit: ChunkLimit): Promise<TableChunk | undefined>;
+  /** Never rejects. */
+  close(): Promise<void>;
+}

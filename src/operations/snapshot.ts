@@ -1,0 +1,49 @@
+import type { Subscription } from "../config/subscriptions.js";
+import { suggest } from "../contracts/spelling.js";
+import { combined, RepcastError, within } from "../model/errors.js";
+import { newRun, type SnapshotOrder } from "../queue/scans.js";
+import { rowFilter } from "../select/row-filter.js";
+import { matchesTable, parseTablePattern, patternFor } from "../select/table-pattern.js";
+import { type BoundTable, planCapture } from "../server/plan.js";
+import { visitSource } from "../server/visit.js";
+
+export interface SnapshotOptions {
+  /** Names or patterns. Without any, all of the subscription's tables. */
+  readonly table: readonly string[];
+  readonly where?: string;
+  readonly rate?: number;
+}
+
+function chosenFrom(
+  tables: readonly BoundTable[],
+  texts: readonly string[],
+  { name, source }: Subscription,
+): BoundTable[] {
+  const naming = source.kind.naming(source.settings);
+  const chosen = texts.flatMap((text) => {
+    const pattern = within("--table", () => parseTablePattern(text, naming));
+    const matching = tables.filter(({ table }) => matchesTable(pattern, table));
+    if (matching.length > 0) return matching;
+    const names = tables.map(({ table }) => (text.includes(".") ? patternFor(table) : table.name));
+    throw new RepcastError("configuration", `${name} has no table ${text}`, suggest(text, names));
+  });
+  return [...new Set(chosen)];
+}
+
+/** Holds what is asked for against the source's catalog, so that a mistake shows now and not in the agent's log. */
+export async function planSnapshot(subscription: Subscription, options: SnapshotOptions): Promise<SnapshotOrder> {
+  const { table: texts, where, rate } = options;
+  const plan = planCapture([subscription], await visitSource(subscription.source, (reader) => reader.tables()));
+  const all = plan.tablesOf.get(subscription) ?? [];
+  if (plan.errors.length > 0 && (texts.length === 0 || all.length === 0)) throw combined(plan.errors);
+  const chosen = texts.length > 0 ? chosenFrom(all, texts, subscription) : all;
+  if (chosen.length === 0)
+    throw new RepcastError("setup", `no table matches ${subscription.name}`, "See repcast check.");
+  for (const { table, renderer } of chosen) {
+    if (table.obstacleToReading) throw table.obstacleToReading;
+    renderer.checkSnapshot();
+    if (where !== undefined) rowFilter(table, where);
+  }
+  const tables = chosen.map(({ table: { schema, name } }) => ({ schema, name }));
+  return { subscription: subscription.name, run: newRun(), tables, condition: where, rate };
+}

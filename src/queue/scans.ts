@@ -1,0 +1,171 @@
+import { randomBytes } from "node:crypto";
+import { type Change, roughBytes, type Transaction } from "../model/change.js";
+import type { TableName } from "../model/table.js";
+import { appendToLog, chunkInsert } from "./append.js";
+import { CHUNK_BYTES, type ChunkCodec, segmentOf } from "./chunk.js";
+import type { Committer } from "./committer.js";
+import type { Store } from "./store.js";
+
+/** What a snapshot is asked for. */
+export interface SnapshotOrder {
+  readonly subscription: string;
+  /** Names this snapshot in its messages' ids. */
+  readonly run: string;
+  readonly tables: readonly TableName[];
+  readonly condition?: string;
+  /** Rows a second. */
+  readonly rate?: number;
+}
+
+/** One table of a snapshot, and how far it has been read. */
+export interface Scan extends TableName {
+  readonly id: number;
+  readonly subscription: string;
+  readonly run: string;
+  readonly condition: string | null;
+  readonly rate: number | null;
+  readonly estimate: number | null;
+  /** As JSON. */
+  readonly place: string;
+  readonly rows: number;
+  /** The sequence of the last row that it queued. */
+  readonly through: number;
+  readonly isRead: number;
+  readonly error: string | null;
+}
+
+export interface ScanStep {
+  readonly source: string;
+  readonly changes: readonly Change[];
+  /** How many rows were read to find them. */
+  readonly rowsRead: number;
+  /** Null once the table is read. */
+  readonly next: unknown;
+  /** Names the rows that are stored together, from `sequence` on. */
+  transactionAt(sequence: number): Transaction;
+}
+
+export const newRun = (): string => randomBytes(6).toString("hex");
+
+export const SELECT_SCANS = "SELECT *, is_read AS isRead FROM scans";
+
+const DELIVERED = "is_read AND through <= (SELECT sequence FROM cursors WHERE subscription = scans.subscription)";
+
+function inChunks(changes: readonly Change[]): Change[][] {
+  const chunks: Change[][] = [];
+  let filled = CHUNK_BYTES;
+  for (const change of changes) {
+    if (filled >= CHUNK_BYTES) {
+      chunks.push([]);
+      filled = 0;
+    }
+    chunks.at(-1)?.push(change);
+    filled += roughBytes(change);
+  }
+  return chunks;
+}
+
+/** The snapshots' progress. It is stored in one transaction with their rows, so a crash neither skips nor repeats any. */
+export class Scans {
+  private cached?: Map<string, Scan[]>;
+
+  constructor(
+    private readonly store: Store,
+    private readonly codec: ChunkCodec,
+    private readonly committer: Committer,
+  ) {}
+
+  /** A subscription's scans that have rows left to read, and have not failed, oldest first. */
+  pending(subscription: string): readonly Scan[] {
+    if (!this.cached) {
+      const cached = new Map<string, Scan[]>();
+      for (const scan of this.store.all<Scan>(`${SELECT_SCANS} WHERE NOT is_read AND error IS NULL ORDER BY id`)) {
+        if (!cached.get(scan.subscription)?.push(scan)) cached.set(scan.subscription, [scan]);
+      }
+      this.cached = cached;
+    }
+    return this.cached.get(subscription) ?? [];
+  }
+
+  /** The record of earlier snapshots goes once they are all delivered. */
+  order({ subscription, run, tables, condition, rate }: SnapshotOrder): void {
+    if (tables.length === 0) return;
+    this.store.transaction(() => {
+      const own = "FROM scans WHERE subscription = ?";
+      const isBusy = this.store.number(`SELECT 1 ${own} AND NOT (${DELIVERED})`, subscription);
+      if (!isBusy) this.change(`DELETE ${own}`, subscription);
+      for (const { schema, name } of tables) {
+        const insert = "INSERT INTO scans (subscription, run, schema, name, condition, rate) VALUES (?, ?, ?, ?, ?, ?)";
+        this.change(insert, subscription, run, schema, name, condition ?? null, rate ?? null);
+      }
+    });
+  }
+
+  /** Returns how many tables had rows left to read. What is queued stays. */
+  cancel(subscription: string): number {
+    const unread = this.change("DELETE FROM scans WHERE subscription = ? AND NOT is_read", subscription);
+    if (unread > 0) this.change("DELETE FROM scans WHERE subscription = ?", subscription);
+    return unread;
+  }
+
+  /** For before a subscription's backlog is given up: whatever it has not delivered whole is read again. */
+  rewind(subscription: string): void {
+    const reset = "place = 'null', rows = 0, through = 0, is_read = 0";
+    this.change(`UPDATE scans SET ${reset} WHERE subscription = ? AND NOT (${DELIVERED})`, subscription);
+  }
+
+  noteEstimates(estimates: ReadonlyMap<Scan, number>): void {
+    this.store.transaction(() => {
+      for (const [{ id }, rows] of estimates) this.change("UPDATE scans SET estimate = ? WHERE id = ?", rows, id);
+    });
+  }
+
+  fail({ id }: Scan, error: string): void {
+    this.change("UPDATE scans SET error = ? WHERE id = ?", error, id);
+  }
+
+  retryFailed(): void {
+    this.change("UPDATE scans SET error = NULL WHERE error IS NOT NULL");
+  }
+
+  /** Appends rows to the log at once. The source's writer must have nothing committed that is not yet stored. */
+  advance(scan: Scan, { source, changes, rowsRead, next, transactionAt }: ScanStep): void {
+    const { store, codec } = this;
+    const head = store.number("SELECT head FROM sources WHERE name = ?", source) ?? 0;
+    let last = head;
+    const inserts = inChunks(changes).map((chunk) => {
+      const packed = chunk.map((change, ordinal) => codec.pack({ ...change, ordinal }));
+      const segment = segmentOf(transactionAt(last + 1), packed);
+      last += chunk.length;
+      return chunkInsert(store, codec, [segment]);
+    });
+    const progress = {
+      place: JSON.stringify(next),
+      rows: scan.rows + rowsRead,
+      through: last > head ? last : scan.through,
+      isRead: Number(next === null),
+    };
+    const update =
+      "UPDATE scans SET place = :place, rows = :rows, through = :through, is_read = :isRead WHERE id = :id";
+    store.transaction(() => {
+      for (const insert of inserts) appendToLog(store, source, insert(), { audience: scan.subscription });
+      store.run(update, { ...progress, id: scan.id });
+    });
+    // There may be thousands of tables, so they are not read back after every chunk.
+    const own = this.cached?.get(scan.subscription) ?? [];
+    const index = own.findIndex(({ id }) => id === scan.id);
+    if (index >= 0) own.splice(index, 1, ...(next === null ? [] : [{ ...scan, ...progress }]));
+    this.committer.schedule(0);
+  }
+
+  /** For when the table has been changed from outside. */
+  refresh(): void {
+    this.cached = undefined;
+    this.committer.schedule(0);
+  }
+
+  private change(sql: string, ...values: unknown[]): number {
+    this.refresh();
+    return this.store.run(sql, ...values).changes;
+  }
+}

@@ -1,0 +1,100 @@
+import { type Bookmark, NEW_BOOKMARK, type ReaderContext } from "../../contracts/reader.js";
+import type { Operation } from "../../model/change.js";
+import { RepcastError } from "../../model/errors.js";
+import { gap } from "../gap.js";
+import {
+  type Arrangement,
+  adoptionError,
+  continuityError,
+  hasSamePublications,
+  otherSourceError,
+  readArrangement,
+} from "./arrangement.js";
+import { unpublished } from "./inspection.js";
+import { parseLsn } from "./lsn.js";
+import type { Memo } from "./memo.js";
+import type { PostgresOptions } from "./options.js";
+import { type Captured, publishedOperations, readPublishedTables } from "./publications.js";
+import type { Session } from "./session.js";
+import { dropSlot } from "./slot.js";
+
+type Context = ReaderContext<PostgresOptions>;
+
+async function publishedNow(session: Session, { memo, publications }: Arrangement): Promise<Memo["tables"]> {
+  const [foreign] = memo.ownsPublications ? [] : publications;
+  if (!foreign) return Object.fromEntries(publishedOperations(publications));
+  const oids = [...(await readPublishedTables(session, foreign))];
+  return Object.fromEntries(oids.map((oid): [number, readonly Operation[]] => [oid, foreign.operations]));
+}
+
+/** Goes on at `position` with the slot and the publications as they are. */
+async function adopted(session: Session, arrangement: Arrangement, position: string): Promise<Bookmark> {
+  const publicationIds = arrangement.publications.map(({ oid }) => oid);
+  return { position, memo: { ...arrangement.memo, publicationIds, tables: await publishedNow(session, arrangement) } };
+}
+
+/** What a first run would find, but with what an earlier memo knows of who made it. */
+async function afresh(session: Session, bookmark: Bookmark, context: Context): Promise<Arrangement> {
+  const fresh = await readArrangement(session, NEW_BOOKMARK, context);
+  if (fresh.server.isStandby) throw new RepcastError("setup", "this server is a standby", "Connect to the primary.");
+  const earlier = bookmark.memo as Memo | null;
+  if (earlier?.systemId !== fresh.memo.systemId || earlier.slot !== fresh.memo.slot) return fresh;
+  const { ownsSlot, ownsPublications, publications, identity } = earlier;
+  const memo = {
+    ...fresh.memo,
+    identity,
+    ...(ownsSlot && { ownsSlot }),
+    ...(ownsPublications && { ownsPublications, publications }),
+  };
+  return readArrangement(session, { position: null, memo }, context);
+}
+
+/** The slot is where the agents have delivered to, so one that is ahead of the queue is no gap after a rival's turn. */
+export async function takeOver(
+  session: Session,
+  bookmark: Bookmark,
+  hadRival: boolean,
+  context: Context,
+): Promise<Bookmark | undefined> {
+  const { position } = bookmark;
+  if (bookmark.memo !== null && !hadRival) return undefined;
+  if (otherSourceError(await readArrangement(session, bookmark, context), session, context.name)) return undefined;
+  const arrangement = await afresh(session, bookmark, context);
+  const { slot, memo } = arrangement;
+  if (!slot && hadRival) throw gap(`the slot ${memo.slot}, which another agent was reading, is gone`);
+  if (slot?.isLost) throw gap(`the slot ${memo.slot} was invalidated`);
+  const obstacle = slot && adoptionError(arrangement, slot, true, context.name);
+  if (obstacle) throw obstacle;
+  if (!slot?.confirmed) return undefined;
+  const own = position ?? context.options.start;
+  if (own && parseLsn(own) >= parseLsn(slot.confirmed)) return undefined;
+  return adopted(session, arrangement, slot.confirmed);
+}
+
+/** Gives up as little as it can: the slot is dropped only if it is useless, or holds what stopped the reader. */
+export async function passGap(
+  session: Session,
+  captured: Captured,
+  bookmark: Bookmark,
+  context: Context,
+): Promise<Bookmark> {
+  const old = await readArrangement(session, bookmark, context);
+  const fresh = await afresh(session, bookmark, context);
+  const isContinuous = !continuityError(old, session, bookmark, context);
+  if (isContinuous && bookmark.position && unpublished(old, captured).length > 0) {
+    return adopted(session, old, bookmark.position);
+  }
+  const { slot, server } = fresh;
+  if (slot && slot.database !== fresh.memo.database) throw adoptionError(fresh, slot, true, context.name);
+  const isOwnQueue = bookmark.position !== null && !otherSourceError(old, session, context.name);
+  // Another timeline has other transactions at positions whose ids were given out.
+  const hasForked = isOwnQueue && old.memo.timeline !== server.timeline;
+  const memo = hasForked ? { ...fresh.memo, identity: `${server.systemId}-${server.timeline}` } : fresh.memo;
+  const isSound = slot && !adoptionError(fresh, slot, true, context.name) && (!isOwnQueue || hasSamePublications(old));
+  if (slot?.confirmed && isSound && !isContinuous) return adopted(session, { ...fresh, memo }, slot.confirmed);
+  if (slot) {
+    await dropSlot(session, memo.slot);
+    context.log.info(`dropped the slot ${memo.slot}`);
+  }
+  return { position: null, memo: { ...memo, ownsSlot: true } };
+}

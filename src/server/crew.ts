@@ -1,0 +1,163 @@
+import type { Source } from "../config/connections.js";
+import { type Config, subscriptionsBySource } from "../config/load.js";
+import type { Subscription } from "../config/subscriptions.js";
+import { unlessAborted, withDeadline } from "../contracts/deadline.js";
+import type { Log } from "../contracts/log.js";
+import { combined, RepcastError } from "../model/errors.js";
+import type { Health, Role } from "../model/health.js";
+import type { Cursor } from "../queue/cursor.js";
+import type { Queue } from "../queue/queue.js";
+import { planEnrolment } from "./enrolment.js";
+import type { Lease } from "./lease.js";
+import { Reporter } from "./reporter.js";
+import { Room } from "./room.js";
+import { Shift, type ShiftContext } from "./shift.js";
+import { type Shutdown, Stopper } from "./shutdown.js";
+
+/** How long a subscription that is about to go has for its last changes. */
+const DRAIN_MS = 3000;
+const STANDBY: Health = { state: "standby" };
+
+export interface CrewContext {
+  readonly queue: Queue;
+  readonly log: Log;
+  readonly isOnce: boolean;
+  readonly shutdown: Shutdown;
+  /** The sources that this process has set up. */
+  readonly prepared: Set<string>;
+  /** Undefined for a source that no other agent may take over. */
+  leaseOn(source: Source): Lease | undefined;
+  progressed(): void;
+  misconfigured(source: string): void;
+}
+
+export function reporterFor({ log, queue }: Pick<CrewContext, "log" | "queue">, role: Role, name: string): Reporter {
+  const subject = { [role === "subscription" ? role : "reader"]: name };
+  return new Reporter(log.child(subject), (health) => queue.report(role, name, health));
+}
+
+/** Runs one configuration on the queue. The constructor throws if the two do not go together. */
+export class Crew {
+  /** Resolves once every part has ended. */
+  readonly ended: Promise<void>;
+  private readonly own: Stopper;
+  private readonly input = new Stopper();
+  private readonly shifts = new Map<string, Shift>();
+  private readonly failures: RepcastError[] = [];
+  private readonly cursors: ReadonlyMap<Subscription, Cursor>;
+  /** Subscriptions that keep their history until the configuration has proved sound. */
+  private removed: string[] = [];
+
+  constructor(
+    private readonly config: Config,
+    private readonly context: CrewContext,
+  ) {
+    this.cursors = this.enrol();
+    this.own = new Stopper(context.shutdown);
+    this.ended = this.run().finally(() => this.own.cut());
+  }
+
+  get isMisconfigured(): boolean {
+    return this.failures.some(({ kind }) => kind === "configuration");
+  }
+
+  /** Stops reading, gives the `leaving` subscriptions a moment to deliver what they have, and ends. */
+  async dismiss(leaving: readonly string[] = []): Promise<void> {
+    const { queue } = this.context;
+    const cursors = [...this.cursors.values()].filter(({ subscription }) => leaving.includes(subscription));
+    const drain = async (): Promise<void> => {
+      const isBehind = ({ source, checkpoint }: Cursor): boolean => checkpoint.sequence < queue.head(source);
+      do await queue.nextCommit(this.own.stopping);
+      while (cursors.some(isBehind));
+    };
+    if (cursors.length > 0) {
+      this.input.stop();
+      await withDeadline(drain(), { timeoutMs: DRAIN_MS, what: "draining" }).catch(() => undefined);
+    }
+    this.own.stop();
+    await this.ended;
+  }
+
+  /** For `--once`: logs what is left undone, and says whether anything is. */
+  reportShortfall(): boolean {
+    const { queue, log } = this.context;
+    const shifts = [...this.shifts.values()];
+    const deliveries = shifts.flatMap((shift) => shift.deliveries);
+    const behind = deliveries.filter(({ backlog, cursor }) => backlog > 0 && !cursor.gap);
+    for (const { reporter, backlog } of behind)
+      reporter.log.error(`${backlog} queued changes are undelivered, and kept`);
+    if (this.failures.length > 0) return true;
+    const sources = [...subscriptionsBySource(this.config).keys()].map(({ settings }) => settings.name);
+    const unread = sources.filter((name) => !this.shifts.get(name)?.isRead);
+    for (const source of unread) log.error(`the log of ${source} was not read to its end`);
+    const unsent = deliveries.filter(({ cursor }) => queue.scansOf(cursor.subscription).some(({ isRead }) => !isRead));
+    for (const { reporter } of unsent) reporter.log.error("its snapshot is unfinished");
+    const troubled = sources.filter((name) => queue.health("lookout", name)?.problems);
+    return behind.length + unread.length + unsent.length + troubled.length > 0;
+  }
+
+  private enrol(): Map<Subscription, Cursor> {
+    const { queue, log } = this.context;
+    const { errors, warnings, removed, restart, rename } = planEnrolment(this.config, queue);
+    if (errors.length > 0) throw combined(errors);
+    for (const warning of warnings) log.warn(warning);
+    this.removed = [...removed];
+    for (const name of restart) queue.forget(name);
+    for (const { from, to } of rename) queue.rename(from, to);
+    queue.limitTo(this.config.queue);
+    queue.scans.retryFailed();
+    const cursorOf = ({ name, source, start, recipe }: Subscription): Cursor =>
+      queue.cursor(name, source.settings.name, start, recipe);
+    return new Map(this.config.subscriptions.map((subscription) => [subscription, cursorOf(subscription)]));
+  }
+
+  private async run(): Promise<void> {
+    const { queue } = this.context;
+    const room = new Room(queue, this.config.queue, [...this.cursors.values()]);
+    try {
+      queue.flush();
+      const sources = [...subscriptionsBySource(this.config).keys()];
+      await Promise.all(sources.map((source) => this.runSource(source, room)));
+      // With its last subscription dropped, an agent waits for a reload.
+      if (sources.length === 0)
+        await unlessAborted(new Promise(() => undefined), this.own.stopping).catch(() => undefined);
+    } finally {
+      room.close();
+    }
+    queue.flush();
+  }
+
+  private async runSource(source: Source, room: Room): Promise<void> {
+    const { context, own } = this;
+    const { name } = source.settings;
+    const cursors = new Map([...this.cursors].filter(([subscription]) => subscription.source === source));
+    const lease = context.leaseOn(source);
+    const reporter = lease?.reporter ?? reporterFor(context, "reader", name);
+    const shiftContext: ShiftContext = {
+      ...context,
+      room,
+      input: this.input,
+      reporterFor: (role, own) => reporterFor(context, role, own),
+      misconfigured: () => context.misconfigured(name),
+      wasPrepared: () => context.prepared.has(name),
+      prepared: () => {
+        context.prepared.add(name);
+        for (const subscription of this.removed.splice(0)) context.queue.forget(subscription);
+      },
+    };
+    while (!own.stopping.aborted) {
+      if (lease && !lease.isHeld)
+        for (const one of cursors.keys()) context.queue.report("subscription", one.name, STANDBY);
+      const term = lease ? await lease.held(own.stopping) : own;
+      if (term instanceof RepcastError) this.failures.push(term);
+      if (!term || term instanceof RepcastError) return;
+      reporter.update({ state: "starting", hasGap: undefined });
+      const shift = new Shift(source, cursors, reporter, [own, term], shiftContext);
+      this.shifts.set(name, shift);
+      const failures = await shift.run();
+      if (term.stopping.aborted && !own.stopping.aborted) continue;
+      this.failures.push(...failures);
+      return;
+    }
+  }
+}

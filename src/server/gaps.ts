@@ -1,0 +1,110 @@
+import type { Source } from "../config/connections.js";
+import type { Subscription } from "../config/subscriptions.js";
+import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
+import { suggest } from "../contracts/spelling.js";
+import { classified, combined, RepcastError } from "../model/errors.js";
+import type { TableName } from "../model/table.js";
+import type { Queue } from "../queue/queue.js";
+import { newRun } from "../queue/scans.js";
+import type { CursorRecord } from "../queue/view.js";
+import { planCapture } from "./plan.js";
+import type { Desk } from "./requests.js";
+import { byNameAlone, establishedOf, muster, type Roster, tablesIn } from "./roster.js";
+import { startingPoint, survey } from "./survey.js";
+import { visitSource } from "./visit.js";
+
+export interface GapRequest {
+  /** A source's, or a detached subscription's. */
+  readonly name: string;
+  readonly snapshot: boolean;
+  readonly force: boolean;
+}
+
+function sendAgain(queue: Queue, subscription: string, tables: readonly TableName[]): void {
+  queue.scans.cancel(subscription);
+  queue.scans.order({ subscription, run: newRun(), tables });
+}
+
+function reattach(cursor: CursorRecord, { snapshot }: GapRequest, queue: Queue): string {
+  queue.atomically(() => {
+    queue.skipBacklog(cursor);
+    const roster = queue.roster<Roster>(cursor.subscription);
+    if (snapshot && roster) sendAgain(queue, cursor.subscription, tablesIn(roster));
+  });
+  queue.report("subscription", cursor.subscription, { state: "stopped" });
+  return `${cursor.subscription} goes on from now.`;
+}
+
+async function hasGap(reader: Reader, source: Source, subscriptions: Subscription[], queue: Queue): Promise<boolean> {
+  if (queue.health("reader", source.settings.name)?.hasGap) return true;
+  const errors = await startingPoint(reader, source, queue)
+    .then((bookmark) => survey(reader, subscriptions, bookmark, establishedOf(subscriptions, queue)))
+    .then(
+      ({ errors }) => errors,
+      (error: unknown) => [classified(error)],
+    );
+  if (errors.some(({ kind }) => kind === "integrity")) return true;
+  if (errors.length > 0) throw combined(errors);
+  return false;
+}
+
+async function pass(reader: Reader, subscriptions: Subscription[], request: GapRequest, desk: Desk): Promise<string> {
+  const { queue } = desk;
+  const { name, snapshot } = request;
+  const { captured, takenBy, errors } = planCapture(
+    subscriptions,
+    await reader.tables(),
+    establishedOf(subscriptions, queue),
+  );
+  if (errors.length > 0) throw combined(errors);
+  const next = await reader.passGap(captured, queue.bookmark(name));
+  queue.atomically(() => {
+    for (const bookmark of [NEW_BOOKMARK, next]) queue.saveBookmark(name, bookmark);
+    queue.noteRival(name, false);
+    for (const [subscription, tables] of takenBy) {
+      const earlier = queue.roster<Roster>(subscription.name);
+      const kept = earlier && byNameAlone(earlier);
+      // With every table on it, the roster asks for no second snapshot of those that are sent here.
+      const roster = snapshot ? muster(subscription, tables, kept).roster : kept;
+      if (roster) queue.saveRoster(subscription.name, byNameAlone(roster));
+      if (snapshot) sendAgain(queue, subscription.name, tables);
+    }
+  });
+  queue.report("reader", name, { state: "stopped" });
+  const save = (bookmark: Bookmark): void => queue.saveBookmark(name, bookmark);
+  // A running agent does this next. Without one, the source must keep its log from now, and not from the next run.
+  if (!desk.agent) await reader.prepare(captured, next, save);
+  return `${name} goes on from ${queue.bookmark(name).position ?? "now"}.`;
+}
+
+/** Gives up the changes that a source or a subscription has lost, so that it can carry on. */
+export async function acceptGap(request: GapRequest, desk: Desk): Promise<string[]> {
+  const { name, snapshot, force } = request;
+  const { queue, agent } = desk;
+  const stopped = async (work: () => Promise<string> | string): Promise<string[]> => [
+    await (agent ? agent.whileStopped(work) : work()),
+    snapshot
+      ? "The existing rows will be sent again. Rows that were deleted during the gap are not."
+      : "The changes in the gap are not sent. To send the rows as they are now, run repcast snapshot.",
+  ];
+  const cursor = queue.cursorRecords().find(({ subscription }) => subscription === name);
+  if (cursor?.gap) return stopped(() => reattach(cursor, request, queue));
+  const config = await desk.config();
+  const subscriptions = config.subscriptions.filter(({ source }) => source.settings.name === name);
+  const source = subscriptions[0]?.source;
+  if (!source && cursor)
+    throw new RepcastError("setup", `${name} has no gap of its own`, `Its source is ${cursor.source}.`);
+  if (!source) {
+    const names = config.subscriptions.flatMap((one) => [one.source.settings.name, one.name]);
+    throw new RepcastError("configuration", `nothing reads a source named ${name}`, suggest(name, [...new Set(names)]));
+  }
+  return visitSource(source, async (reader) => {
+    if (source.acknowledge === "delivered" && !agent?.holds(name) && !(await reader.tryLock())) {
+      throw new RepcastError("setup", "another agent has this source", "Run the command beside that one.");
+    }
+    if (!force && !(await hasGap(reader, source, subscriptions, queue))) {
+      throw new RepcastError("setup", "there is no gap", "To skip whatever is unread all the same, add --force.");
+    }
+    return stopped(() => pass(reader, subscriptions, request, desk));
+  });
+}

@@ -1,0 +1,129 @@
+import { createHash } from "node:crypto";
+import type { Subscription } from "../config/subscriptions.js";
+import type { SourceTable } from "../contracts/reader.js";
+import { qualifiedName, type TableName, type TableShape } from "../model/table.js";
+import type { QueueView } from "../queue/view.js";
+import { treatmentOf } from "../select/column-rules.js";
+import { rulesFor } from "../select/selection.js";
+import { hasWildcard, matchesTable, type TablePattern } from "../select/table-pattern.js";
+
+export interface Listing extends TableName {
+  /** Absent where any table of this name is the same one. */
+  readonly incarnation?: number;
+  /** Whether a snapshot of it has been ordered. */
+  readonly isSent: boolean;
+  /** Its columns when every one that is to be hidden was last seen. Absent if none is. */
+  readonly columns?: readonly string[];
+}
+
+/** What a subscription had when it was last held against its source. It tells a new table from a new configuration. */
+export interface Roster {
+  readonly fingerprint: string;
+  readonly patterns: readonly TablePattern[];
+  readonly exclusions: readonly TablePattern[];
+  /** By qualified name. */
+  readonly tables: Readonly<Record<string, Listing>>;
+}
+
+/** A roster as it will be, and the tables whose rows must be sent for that. */
+export interface Muster {
+  readonly roster: Roster;
+  readonly due: readonly TableName[];
+}
+
+const PLACES = new Set(["at", "origin", "folder"]);
+
+/** Stays the same when lines or files are only moved. */
+function fingerprintOf({ recipe, snapshot }: Subscription): string {
+  const json = JSON.stringify([recipe, snapshot], (key, value) => (PLACES.has(key) ? undefined : value));
+  return createHash("sha256").update(json).digest("hex");
+}
+
+export function isListed(roster: Roster | undefined, table: SourceTable): boolean {
+  const listing = roster?.tables[qualifiedName(table)];
+  return listing !== undefined && (listing.incarnation ?? table.incarnation) === table.incarnation;
+}
+
+/** The rosters of the subscriptions that have fitted their source as they are now. What misfits since is its doing. */
+export function establishedOf(subscriptions: readonly Subscription[], queue: QueueView): Map<Subscription, Roster> {
+  const established = new Map<Subscription, Roster>();
+  for (const subscription of subscriptions) {
+    const roster = queue.roster<Roster>(subscription.name);
+    if (roster?.fingerprint === fingerprintOf(subscription)) established.set(subscription, roster);
+  }
+  return established;
+}
+
+function hiddenAmong(columns: readonly string[], { recipe }: Subscription, table: TableName): string[] {
+  const rules = rulesFor(recipe.selection, table)?.columns;
+  return rules ? columns.filter((name) => treatmentOf([name], rules) !== "show") : [];
+}
+
+function baselineOf(subscription: Subscription, table: TableShape, earlier?: Listing): Listing["columns"] {
+  const names = table.columns.map(({ name }) => name);
+  const hidden = hiddenAmong(earlier?.columns ?? [], subscription, table);
+  if (hidden.some((name) => !names.includes(name))) return earlier?.columns;
+  return hiddenAmong(names, subscription, table).length > 0 ? names : undefined;
+}
+
+/** A table that the subscription was already asking for, but whose first rows the log may lack. */
+function isLate(table: SourceTable, { patterns, exclusions }: Roster): boolean {
+  const matches = (pattern: TablePattern): boolean => matchesTable(pattern, table);
+  const takes = (pattern: TablePattern): boolean =>
+    matches(pattern) && (table.matchesWildcards || !hasWildcard(pattern));
+  return table.incarnation !== undefined && patterns.some(takes) && !exclusions.some(matches);
+}
+
+/** `missed` are tables whose first rows the log is known to lack. */
+export function muster(
+  subscription: Subscription,
+  tables: readonly SourceTable[],
+  earlier: Roster | undefined,
+  missed: ReadonlySet<SourceTable> = new Set(),
+): Muster {
+  const { selection } = subscription.recipe;
+  const due: TableName[] = [];
+  const listings = tables.map((table): [string, Listing] => {
+    const { schema, name, incarnation } = table;
+    const before = earlier?.tables[qualifiedName(table)];
+    const isKnown = isListed(earlier, table);
+    const wasSent = isKnown && before?.isSent === true;
+    const lacksRows = missed.has(table) || (!isKnown && earlier !== undefined && isLate(table, earlier));
+    const isDue = (subscription.snapshot && !wasSent) || (lacksRows && selection.operations.includes("insert"));
+    if (isDue) due.push({ schema, name });
+    const columns = baselineOf(subscription, table, before);
+    return [qualifiedName(table), { schema, name, incarnation, isSent: wasSent || isDue, columns }];
+  });
+  const roster = {
+    fingerprint: fingerprintOf(subscription),
+    patterns: selection.tables.map(({ pattern }) => pattern),
+    exclusions: selection.exclude.map(({ pattern }) => pattern),
+    tables: Object.fromEntries(listings),
+  };
+  return { roster, due };
+}
+
+export const tablesIn = ({ tables }: Roster): TableName[] =>
+  Object.values(tables).map(({ schema, name }) => ({ schema, name }));
+
+/** For after a gap, behind which the same tables may have been restored or copied to another server. */
+export function byNameAlone(roster: Roster): Roster {
+  const listings = Object.entries(roster.tables).map(([name, one]) => [name, { ...one, incarnation: undefined }]);
+  return { ...roster, tables: Object.fromEntries(listings) };
+}
+
+/** The log does not tell a renamed column from a new one, so while a hidden one is missing, new ones are suspect. */
+export function withFormerNames(table: TableShape, rosters: ReadonlyMap<Subscription, Roster>): TableShape {
+  let { columns } = table;
+  for (const [subscription, roster] of rosters) {
+    const known = roster.tables[qualifiedName(table)]?.columns ?? [];
+    const gone = hiddenAmong(known, subscription, table).filter((name) => !columns.some((one) => one.name === name));
+    if (gone.length === 0) continue;
+    columns = columns.map((column) =>
+      known.includes(column.name)
+        ? column
+        : { ...column, formerly: [...new Set([...(column.formerly ?? []), ...gone])] },
+    );
+  }
+  return columns === table.columns ? table : { ...table, columns };
+}

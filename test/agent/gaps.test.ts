@@ -1,0 +1,100 @@
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { ScratchDatabase } from "../../tools/scratch/database.js";
+import { createRig, eventually, failure, KEYED_TABLE } from "../support/rig.js";
+
+const dropSlot = (rig) => rig.sql(`SELECT pg_drop_replication_slot('${rig.slot}')`);
+const dataOf = (rig) => join(rig.project.folder, "repcast-data");
+
+describe("a gap stops the reader until it is accepted", () => {
+  test("when the slot is dropped, and what is queued is still delivered", async () => {
+    const rig = await createRig();
+    await rig.once();
+    rig.project.write("blocked", "");
+    rig.configure({ connections: { out: "file:blocked/out.jsonl" } });
+    await rig.sql("INSERT INTO t VALUES (1)");
+    expect((await rig.repcast("run", "--once", "--timeout", "2s")).code).toBe(1);
+    await dropSlot(rig);
+    await rig.sql("INSERT INTO t VALUES (2)");
+    rig.configure();
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /is gone, with the log after.*accept-gap/));
+    expect(rig.ids()).toEqual([1]);
+    await rig.project.succeed("accept-gap", "db");
+    await rig.sql("INSERT INTO t VALUES (3)");
+    await rig.once();
+    expect(rig.ids()).toEqual([1, 3]);
+  });
+
+  test("when the data folder is lost, and what the slot still has is not given up", async () => {
+    const rig = await createRig();
+    await rig.once();
+    await rig.sql("INSERT INTO t VALUES (1)");
+    rmSync(dataOf(rig), { recursive: true });
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /this data folder has no record of it.*accept-gap db/));
+    await rig.project.succeed("accept-gap", "db", "--snapshot");
+    await rig.once();
+    expect(rig.events()).toEqual(["insert 1", "snapshot 1"]);
+  });
+
+  test("when the data folder is an old copy", async () => {
+    const rig = await createRig();
+    await rig.once();
+    cpSync(dataOf(rig), `${dataOf(rig)}.old`, { recursive: true });
+    await rig.sql("INSERT INTO t VALUES (1)");
+    await rig.once();
+    await rig.sql("INSERT INTO t VALUES (2)");
+    rig.configure({ data: "repcast-data.old" });
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /past the queue's/));
+    await rig.project.succeed("accept-gap", "db");
+    await rig.once();
+    expect(rig.ids()).toEqual([1, 2]);
+  });
+
+  test("when a publication is made again", async () => {
+    const rig = await createRig();
+    await rig.once();
+    await rig.sql(`DROP PUBLICATION ${rig.slot}; CREATE PUBLICATION ${rig.slot} FOR TABLE t`);
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /publication .* was dropped/));
+    await rig.project.succeed("accept-gap", "db");
+    await rig.sql("INSERT INTO t VALUES (1); UPDATE t SET note = ''");
+    await rig.once();
+    expect(rig.events()).toEqual(["insert 1", "update 1"]);
+  });
+
+  test("when the URL leads to another database", async () => {
+    const rig = await createRig();
+    await rig.once();
+    const other = await ScratchDatabase.create(process.env.POSTGRES_URL);
+    onTestFinished(() => other.drop());
+    await other.query(`${KEYED_TABLE}; INSERT INTO t VALUES (1)`);
+    rig.configure({ connections: { db: other.url } });
+    for (const args of [["run"], ["teardown", "db"]]) {
+      expect(await rig.repcast(...args)).toMatchObject(failure(1, /but the queue was read from/));
+    }
+    await rig.project.succeed("accept-gap", "db");
+    await other.query("INSERT INTO t VALUES (2)");
+    await rig.once();
+    expect(rig.events()).toEqual(["insert 2"]);
+    rig.configure();
+    await rig.project.succeed("teardown", "db", "--force");
+    expect((await rig.status()).readers).toMatchObject([{ position: null }]);
+  });
+});
+
+test("a running agent accepts one source's gap, and refuses to skip where there is none", async () => {
+  const [rig, other] = [await createRig(), await createRig()];
+  const side = rig.subscription({ from: { connection: "other", tables: ["t"] }, to: "side" });
+  const connections = { other: other.database.url, side: "file:side.jsonl" };
+  rig.configure({ connections, subscriptions: { main: rig.subscription(), side } });
+  await rig.once();
+  await dropSlot(rig);
+  await rig.sql("INSERT INTO t VALUES (1)");
+  await rig.run();
+  await eventually(async () => expect((await rig.readerStatus()).state).toBe("suspended"));
+  expect(await rig.repcast("accept-gap", "other")).toMatchObject(failure(1, /there is no gap/));
+  expect(await rig.repcast("accept-gap", "bd")).toMatchObject(failure(2, /nothing reads a source named bd/));
+  await rig.project.succeed("accept-gap", "db", "--snapshot");
+  await other.sql("INSERT INTO t VALUES (2)");
+  await eventually(() => expect([rig.events(), rig.events("side.jsonl")]).toEqual([["snapshot 1"], ["insert 2"]]));
+});
