@@ -151,4 +151,3 @@ describe("a DBA's own slot and publication", () => {
     expect(await rig.repcast("run")).toMatchObject(failure(1, /a slot cannot use a younger one/));
   });
 });
-

@@ -93,7 +93,7 @@ async function serverRows(rig, source: Source, table: string, specimens: Specime
   );
 }
 
-/** Inserts, updates and deletes rows of `tables`, and compares every value of every message with the server's. */
+/** Inserts, updates, snapshots and deletes rows of `tables`, and compares every value of every message with the server's. */
 export async function checkValues(rig, source: Source, tables: Record<string, Specimen[]>) {
   const names = Object.keys(tables);
   for (const [table, specimens] of Object.entries(tables)) {
@@ -127,6 +127,8 @@ export async function checkValues(rig, source: Source, tables: Record<string, Sp
         .map((line) => JSON.parse(line)),
     );
   }
+  await rig.project.succeed("snapshot", "main");
+  await rig.once();
   for (const table of names) await rig.sql(`DELETE FROM ${table}`);
   await rig.once();
 
@@ -142,9 +144,9 @@ export async function checkValues(rig, source: Source, tables: Record<string, Sp
     const table = tableOf(message);
     const images = readResultset(message.body);
     const steps = { insert: { new: "insert" }, update: { old: "insert", new: "update" }, delete: { old: "update" } };
-    for (const [image, step] of Object.entries(steps[message.properties.op])) {
+    for (const [image, step] of Object.entries(steps[message.properties.op] ?? { new: "update" })) {
       const row = images[image];
-      if (image === "new") logged.set(`${table} ${row.id} ${row.version}`, row);
+      if (image === "new" && message.properties.op !== "snapshot") logged.set(`${table} ${row.id} ${row.version}`, row);
       tables[table].forEach(({ type, comparable = (text) => text }, index) => {
         const value = row[`c${index}`];
         const expected = states[`${step} ${table}`][row.id - 1][index];
@@ -170,5 +172,5 @@ export async function checkValues(rig, source: Source, tables: Record<string, Sp
   const firstOfEachKind = [...new Map(faults.reverse().map((fault) => [fault.place, fault])).values()];
   expect(firstOfEachKind.slice(-20)).toEqual([]);
   const rows = ROWS * names.length;
-  expect([messages.length, rendered.length, changes.length]).toEqual([3 * rows, 2 * rows, rows]);
+  expect([messages.length, rendered.length, changes.length]).toEqual([4 * rows, 2 * rows, rows]);
 }

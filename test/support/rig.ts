@@ -9,9 +9,24 @@ import { ScratchProject } from "../../tools/scratch/project.js";
 
 export const KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, note text)";
 
+/** For `describe.each`: the shared servers, by name. */
+export const SOURCES = [
+  ["PostgreSQL", process.env.POSTGRES_URL],
+  ["MySQL", process.env.MYSQL_URL],
+  ["MariaDB", process.env.MARIADB_URL],
+];
+
 export const eventually = (check, timeout = 30_000) => vi.waitFor(check, { timeout, interval: 100 });
 
 export const failure = (code: number, pattern: RegExp) => ({ code, stderr: expect.stringMatching(pattern) });
+
+/** Sends SIGHUP, and returns what the agent logs until it has said how that went. */
+export async function reload(agent) {
+  const earlier = agent.output.stderr.length;
+  agent.child.kill("SIGHUP");
+  await eventually(() => expect(agent.output.stderr.slice(earlier)).toMatch(/reloaded/));
+  return agent.output.stderr.slice(earlier);
+}
 
 /** The same URL, through another port. */
 export const viaPort = (url: string, port: number) => Object.assign(new URL(url), { port }).href;
@@ -19,13 +34,13 @@ export const viaPort = (url: string, port: number) => Object.assign(new URL(url)
 /** A database and a project folder for one test. By default the subscription `main` sends `t` to a file, as JSON. */
 export async function createRig(
   setup = KEYED_TABLE,
-  { serverUrl = process.env.POSTGRES_URL, databaseOptions = "" } = {},
+  { serverUrl = process.env.POSTGRES_URL, databaseOptions = "", outlivesServer = false } = {},
 ) {
   const database = await ScratchDatabase.create(serverUrl, databaseOptions);
   const project = new ScratchProject();
   onTestFinished(async () => {
     await project.remove();
-    await database.drop();
+    await (outlivesServer ? database.disconnect() : database.drop());
   });
   // Nothing may depend on the agent's own time zone.
   project.env.TZ = "Pacific/Chatham";

@@ -7,12 +7,14 @@ export const uniqueName = (prefix: string): string => `${prefix}_${randomBytes(4
 
 /** A PostgreSQL, MySQL or MariaDB database with a name of its own, for a test, the demo or a benchmark. */
 export class ScratchDatabase {
-  readonly name = uniqueName("scratch");
   readonly url: string;
   private readonly engine: Engine;
   private readonly sessions = new Map<string, Promise<Session>>();
 
-  private constructor(private readonly serverUrl: string) {
+  private constructor(
+    private readonly serverUrl: string,
+    readonly name = uniqueName("scratch"),
+  ) {
     this.url = Object.assign(new URL(serverUrl), { pathname: `/${this.name}` }).href;
     this.engine = serverUrl.startsWith("mysql:") ? new MysqlEngine() : new PostgresEngine();
   }
@@ -21,6 +23,11 @@ export class ScratchDatabase {
     const database = new ScratchDatabase(serverUrl);
     await database.administer(`CREATE DATABASE ${database.name} ${options}`);
     return database;
+  }
+
+  /** The same database on a server that replicates this one's. */
+  at(serverUrl: string): ScratchDatabase {
+    return new ScratchDatabase(serverUrl, this.name);
   }
 
   /** Runs SQL and returns the last statement's rows. Sessions have names, so that transactions can interleave. */

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { endpointsOf } from "../../../src/readers/mysql/url.js";
 
-const endpoint = (url: string, options = {}) => endpointsOf({ name: "db", url, options, folder: "/", timeoutMs: 1000 })[0];
+const endpoint = (url: string, options = {}) =>
+  endpointsOf({ name: "db", url, options, folder: "/", timeoutMs: 1000 })[0];
 
 test.each([
   ["mysql://a%40b:p%2Fq@db.example.com/my%20shop", { user: "a@b", password: "p/q", port: 3306, database: "my shop" }],
