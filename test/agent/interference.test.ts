@@ -1,7 +1,7 @@
 // What other people do to the database while Repcast depends on it.
 import { describe, expect, test } from "vitest";
 import { startPostgres } from "../../tools/servers/index.js";
-import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
+import { createRig, KEYED_TABLE } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE u (id int PRIMARY KEY)`;

@@ -24,7 +24,7 @@ test("a mistake in the command is named, and orders nothing", async () => {
     [["mian"], /main/],
     [["main", "--table", "tt"], /main has no table tt/],
     [["main", "--where", "idd = 1"], /idd.*id/],
-    [["main", "--where", "id = 1; DROP TABLE t"], /--where/],
+    [["main", "--where", "id = 1; DROP TABLE t"], /where: unexpected ;/],
     [["main", "--rate", "fast"], /--rate/],
   ]) {
     expect(await rig.repcast("snapshot", ...args)).toMatchObject(failure(2, pattern));
@@ -51,7 +51,7 @@ test("run and snapshot draw a progress bar on a terminal, and nowhere else", asy
   const rig = await createRig(`${filled(30)}; ANALYZE t`);
   const connections = { db: { url: rig.database.url, snapshots: { rowsPerSecond: 15 } } };
   rig.configure({ connections, subscriptions: { main: rig.subscription({ snapshot: true }) } });
-  rig.project.write("terminal.mjs", "process.stderr.isTTY = true;");
+  rig.project.write("terminal.mjs", "Object.assign(process.stderr, { isTTY: true, hasColors: () => false });");
   rig.project.env.NODE_OPTIONS = "--import ./terminal.mjs";
   const bar = /\r\S+main █+░+ 50%, 15 of about 30 rows/;
   const agent = await rig.run();
