@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { uniqueName } from "../../tools/scratch/database.js";
 import { startPostgres } from "../../tools/servers/index.js";
-import { createRig, KEYED_TABLE } from "../support/rig.js";
+import { createRig, failure, KEYED_TABLE } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const withParts = (url: string, parts: object) => Object.assign(new URL(url), parts).href;
@@ -55,6 +55,25 @@ test("the SQL that check prints is all that a user without rights on the tables 
   await rig.once();
   expect(rig.ids()).toEqual([1]);
   expect((await rig.project.succeed("teardown", "db")).stdout).toMatch(/Dropped the slot.*Left the publication/s);
+});
+
+test("the documented least privileges serve a snapshot and a standby, over TLS with a private authority", async () => {
+  const rig = await secureRig();
+  const username = uniqueName("least");
+  await rig.sql(`CREATE ROLE ${username} LOGIN REPLICATION PASSWORD 'secret'; CREATE PUBLICATION repcast FOR TABLE t;
+    INSERT INTO t VALUES (1)`);
+  const search = `sslmode=verify-full&sslrootcert=${server.certificates.ca}`;
+  const url = withParts(rig.database.url, { username, password: "secret", search });
+  const db = { url, publication: "repcast", acknowledge: "delivered" };
+  rig.configure({ connections: { db }, subscriptions: { main: rig.subscription({ snapshot: true }) } });
+  await rig.sql(/GRANT SELECT .*?;/.exec((await rig.repcast("check")).stdout)[0]);
+  await rig.once();
+  await rig.sql("INSERT INTO t VALUES (2)");
+  await rig.once();
+  expect(rig.events()).toEqual(["snapshot 1", "insert 2"]);
+  // Rows that a policy hides would be missing without a word.
+  await rig.sql("ALTER TABLE t ENABLE ROW LEVEL SECURITY");
+  expect(await rig.repcast("snapshot", "main")).toMatchObject(failure(1, /BYPASSRLS/));
 });
 
 test("a user with REPLICATION, CREATE and the tables sets everything up itself", async () => {

@@ -59,6 +59,26 @@ describe.each([
     expect(rig.changes()[0].new).toEqual({ id: 1, note: [2] });
   });
 
+  test("the documented least privileges serve a snapshot, and one more grant a standby", async () => {
+    const rig = await newRig();
+    const username = uniqueName("least");
+    await rig.sql(`CREATE USER ${username} IDENTIFIED BY 'secret'; GRANT SELECT ON t TO ${username};
+      GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO ${username}; INSERT INTO t VALUES (1, '')`);
+    const db = {
+      url: withParts(rig.database.url, { username, password: "secret" }),
+      tls: { ca: server.certificates.ca },
+    };
+    const subscriptions = { main: rig.subscription({ snapshot: true }) };
+    rig.configure({ connections: { db }, subscriptions });
+    await rig.once();
+    rig.configure({ connections: { db: { ...db, acknowledge: "delivered" } }, subscriptions });
+    const fixes = fixesIn((await rig.repcast("check")).stdout);
+    expect(fixes).toEqual([expect.stringContaining("repcast_positions")]);
+    await rig.sql(`${fixes[0]} INSERT INTO t VALUES (2, '')`);
+    await rig.once();
+    expect(rig.events()).toEqual(["snapshot 1", "insert 2"]);
+  });
+
   test("rights may come from a role", async () => {
     const rig = await newRig();
     const [username, role] = [uniqueName("user"), uniqueName("role")];

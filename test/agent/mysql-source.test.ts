@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
 import { startProxy } from "../support/proxy.js";
@@ -153,18 +155,20 @@ describe.each([
     expect(rig.changes().map(({ op, table }) => `${op} ${table}`)).toEqual(["insert t", "insert child", "delete t"]);
   });
 
-  test("a full queue holds the server back, and nothing is lost", async () => {
+  test("a full queue holds the server back past its net_write_timeout, and nothing is lost", async () => {
     const rig = await newRig();
+    await rig.sql("SET GLOBAL net_write_timeout = 1");
+    onTestFinished(async () => void (await rig.sql("SET GLOBAL net_write_timeout = DEFAULT")));
     rig.project.write("blocked", "");
     rig.configure({ queue: { maxSize: "1MB" }, connections: { out: "file:blocked/out.jsonl" } });
-    const agent = await rig.run();
+    await rig.run();
     for (const id of upTo(200)) await rig.sql(`INSERT INTO t VALUES (${id}, REPEAT('x', 60000))`);
     await eventually(async () => expect((await rig.readerStatus()).state).toBe("paused"));
+    await rig.sql("DO SLEEP(2)");
+    expect(await rig.readerStatus()).toMatchObject({ state: "paused", reason: expect.stringContaining("main") });
     expect((await rig.status()).queue.bytes).toBeLessThan(6 * 2 ** 20);
-    await agent.stop();
-    rig.configure({ queue: { maxSize: "1MB" } });
-    await rig.once();
-    expect(rig.ids()).toEqual(upTo(200));
+    rmSync(join(rig.project.folder, "blocked"));
+    await eventually(() => expect(rig.ids("blocked/out.jsonl")).toEqual(upTo(200)));
   });
 });
 

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { startPostgres } from "../../tools/servers/index.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
 
@@ -9,8 +10,8 @@ const insertRows = (rig, from: number, to: number) =>
   rig.sql(`INSERT INTO t SELECT generate_series(${from}, ${to}), repeat('x', 1000)`);
 
 /** `stuck` can write nothing until it is freed, because a file stands where its folder belongs. */
-async function rigWithStuckSubscription(queue: object) {
-  const rig = await createRig();
+async function rigWithStuckSubscription(queue: object, server = {}) {
+  const rig = await createRig(KEYED_TABLE, server);
   rig.project.write("later", "");
   const connections = { db: { url: rig.database.url, timeout: "3s" }, later: "file:later/out.jsonl" };
   rig.configure({
@@ -23,7 +24,9 @@ async function rigWithStuckSubscription(queue: object) {
 
 describe("a full queue", () => {
   test("pauses the reader, names the subscription at fault, and carries on without loss", async () => {
-    const { rig, free } = await rigWithStuckSubscription({ maxSize: "1MB" });
+    const server = await startPostgres({ settings: { wal_sender_timeout: "3s" } });
+    onTestFinished(() => server.stop());
+    const { rig, free } = await rigWithStuckSubscription({ maxSize: "1MB" }, { serverUrl: server.url });
     const agent = await rig.run();
     for (let from = 1; from < 10_000; from += 100) await insertRows(rig, from, from + 99);
     await eventually(async () =>

@@ -7,7 +7,8 @@ import type { ScratchProject, Started } from "../scratch/project.js";
 import { Churn, SPACING } from "./churn.js";
 import { type Comparison, foldAgainst } from "./fold.js";
 
-const LOOK_EVERY_MS = 20;
+const LOOK_EVERY_MS = 50;
+const usualChunkMs = (chunkRows: number): number => chunkRows / 20;
 
 export interface Ordeal {
   /** How many rows `t` was filled with. */
@@ -47,6 +48,8 @@ export async function snapshotUnderFire(
       churn.aim = { from: rowsRead * SPACING, span: 2 * chunkRows * SPACING };
       const isDone = snapshot?.state === "done";
       if (!isDone && (killedAt.length === kills || rowsRead < (rows * (killedAt.length + 1)) / (kills + 1))) continue;
+      // Progress shows just after a chunk is stored, and each kill is to meet another part of the cycle.
+      if (!isDone) await sleep((usualChunkMs(chunkRows) * killedAt.length) / kills);
       beforeEnd?.(agent);
       await agent.stop(isDone ? "SIGTERM" : "SIGKILL");
       if (isDone) break;

@@ -33,7 +33,7 @@ export class Overlay {
     return this.rows.filter((row) => row !== undefined);
   }
 
-  /** False if it cannot tell which row the change is to. The chunk must then be read again. */
+  /** False if it cannot tell what the change does to the rows. The chunk must then be read again. */
   apply(change: Change): boolean {
     const { op, table } = change;
     if (op === "snapshot" || !isSameTable(table, this.table)) return true;
@@ -46,9 +46,9 @@ export class Overlay {
     }
     if (before === undefined || after === undefined) return false;
     const [[from], [to]] = [this.placesOf(before), this.placesOf(after)];
-    // If the read came after a change of key, the row is already in its new place.
-    const earlier =
-      (from === undefined ? undefined : this.rows[from]) ?? (to === undefined ? undefined : this.rows[to]);
+    // The read may have met another row under either key, so it cannot supply what a change of key left out.
+    if (to !== undefined && before !== after && change.new?.includes(UNAVAILABLE)) return false;
+    const earlier = from === undefined ? undefined : this.rows[from];
     if (from !== undefined) this.rows[from] = undefined;
     if (to !== undefined) this.rows[to] = { ...change, op: "snapshot", old: null, new: completed(change, earlier) };
     return true;

@@ -24,6 +24,15 @@ test.each([
   expect(() => endpoint(url)).not.toThrow(/s3cret/);
 });
 
+test("each of several hosts has its own port, and its own name to verify", () => {
+  const url = "mysql://me:a,b@one:3307,[::1],three/shop?ssl-mode=VERIFY_IDENTITY";
+  expect(endpointsOf({ name: "db", url, options: {}, folder: "/", timeoutMs: 1000 })).toMatchObject([
+    { host: "one", port: 3307, password: "a,b" },
+    { host: "::1", port: 3306 },
+    { host: "three", tlsChoices: [{ expectedName: "three" }] },
+  ]);
+});
+
 test("TLS cannot be set twice", () => {
   expect(() => endpoint("mysql://me@db/shop?ssl-mode=DISABLED", { tls: true })).toThrow(/both/);
 });

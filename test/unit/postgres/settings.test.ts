@@ -16,6 +16,14 @@ test.each([
   ["postgres:///shop?user=me&application_name=cdc", { user: "me", application_name: "cdc" }],
 ])("%s is read as libpq reads it", (url, config) => expect(endpoint(url).config).toMatchObject(config));
 
+test("several hosts are read as libpq reads them", () => {
+  const url = "postgres://me:a,b@one:6432,[::1]/shop?target_session_attrs=read-write";
+  expect(endpointsOf({ name: "db", url, options: {}, folder: "/", timeoutMs: 1000 })).toMatchObject([
+    { config: { host: "one", port: 6432, password: "a,b" } },
+    { config: { host: "::1", port: 5432, database: "shop" } },
+  ]);
+});
+
 test("the environment fills in what the URL leaves out, and cannot unpin a value's form", () => {
   onTestFinished(() => void vi.unstubAllEnvs());
   vi.stubEnv("PGPASSWORD", "from-env").stubEnv("PGUSER", "other").stubEnv("PGOPTIONS", "-c DateStyle=German");
