@@ -62,7 +62,7 @@ command("snapshot <subscription>", "send the rows that its tables have now", () 
       .argParser((text, earlier: string[]) => [...earlier, text])
       .default([], "all"),
   )
-  .option("--where <condition>", "only the rows for which this holds")
+  .option("--where <condition>", "only the rows for which this holds; the whole table is still read")
   .option("--rate <rows>", "read at most so many rows a second", parseRate)
   .option("--no-wait", "return once it is ordered")
   .addOption(new Option("--cancel", "stop the snapshots that are under way").conflicts(["table", "where", "rate"]));

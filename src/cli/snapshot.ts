@@ -31,7 +31,8 @@ async function follow(folder: string, { subscription, run }: SnapshotOrder, foot
         const halted = healths.find((health) => health?.state === "suspended");
         return { snapshot: cursor && snapshotStatus(queue, cursor, isRunning, run), halted };
       }) ?? {};
-    if (!snapshot) throw new RepcastError("setup", "the snapshot was cancelled, or a later one has taken its place");
+    if (!snapshot)
+      throw new RepcastError("setup", "the snapshot was cancelled, lost its table, or gave way to a later one");
     if (snapshot.state === "done") return `Snapshot ${describeSnapshot(snapshot)}.`;
     if (snapshot.state === "failed") throw new RepcastError("setup", snapshot.errors.join("\n"));
     const cause = halted?.lastError?.message ?? (isRunning ? undefined : "the agent has stopped");
@@ -49,7 +50,7 @@ export default async function snapshot(options: Options, subscription = ""): Pro
     await say(await submit(dataFolder, { kind: "cancel-snapshot", subscription }, config));
     return EXIT.done;
   }
-  const order = await planSnapshot(subscriptionNamed(await config(), subscription), options);
+  const order = await planSnapshot(subscriptionNamed(await config(), subscription), options, dataFolder);
   await say(await submit(dataFolder, { kind: "snapshot", order }, config));
   if (!isLocked(dataFolder)) await say(["The agent is not running. It sends the rows when it next runs."]);
   else if (options.wait) {

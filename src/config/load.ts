@@ -57,6 +57,11 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
       throw file.mistake(path, `${renamedFrom} is still used by another subscription`, "Remove one of them.");
     }
   }
+  const shared = subscriptions.find(({ source }) => source.acknowledge === "delivered")?.source.settings.name;
+  if (shared && entries.queue.whenFull === "detach") {
+    const problem = `detach gives up changes that acknowledge: delivered of ${shared} promises to keep`;
+    throw file.mistake(["queue", "whenFull"], problem, "Remove one of the two.");
+  }
   return { dataFolder: resolve(folder, entries.data), queue: entries.queue, connections, subscriptions };
 }
 

@@ -40,6 +40,8 @@ export interface Bookmark {
   readonly position: string | null;
   /** The reader's own notes, as JSON. */
   readonly memo: unknown;
+  /** Set when a stream is seen to be moving it on, so that a source which is past it has no gap. */
+  readonly isMoving?: boolean;
 }
 
 export const NEW_BOOKMARK: Bookmark = { position: null, memo: null };
@@ -93,21 +95,26 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   /** Finds what stands in the way of `prepare` and `stream`, and changes nothing. */
   inspect(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Findings>;
   /**
-   * Sets the source up to log `captured`, and returns the tables that it has added to a log already under way. `save`
-   * is durable when it returns. From the first that has a position, a stream may run beside it.
+   * Sets the source up to log `captured`. `save` is durable when it returns. From the first that has a position, a
+   * stream may run beside it. A shared source returns the tables that any agent has added to its log since `settle`,
+   * or undefined if it can keep no such record.
    */
   prepare(
     captured: readonly CapturedTable<Table>[],
     bookmark: Bookmark,
     save: (bookmark: Bookmark) => void,
-  ): Promise<Table[]>;
+  ): Promise<Table[] | undefined>;
+  /** The rows that those tables had before are delivered. */
+  settle?(bookmark: Bookmark): Promise<void>;
+  /** Leaves word of a gap for the next `takeOver`, which could not tell it otherwise, until `passGap`. */
+  noteGap?(problem: string, bookmark: Bookmark): Promise<void>;
   stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
   /** Some current rows, with the values that the log would give. */
   sample(table: Table, limit: number): Promise<Row[]>;
   /** Removes what `prepare` created, and says what it did. An `integrity` error means that this is another source. */
   teardown(bookmark: Bookmark): Promise<string[]>;
   /** Clears away what a gap has made useless, and returns the bookmark from which `prepare` can start again. */
-  passGap(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Bookmark>;
+  passGap(captured: readonly CapturedTable<Table>[], bookmark: Bookmark, hadRival: boolean): Promise<Bookmark>;
   /**
    * Whether this connection has the source's one lock, which it takes if it is free. The source gives it up when the
    * connection closes, or is silent for its timeout.
@@ -115,7 +122,7 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   tryLock(): Promise<boolean>;
   /**
    * Where another agent has left the source, if that overrules `bookmark`. `hadRival` says that this data folder has
-   * seen the lock in other hands since it last read.
+   * seen the lock in other hands since it last read. It throws a gap if it cannot tell that nothing was lost.
    */
   takeOver(bookmark: Bookmark, hadRival: boolean): Promise<Bookmark | undefined>;
   /** Ends the stream too. Never rejects. */

@@ -9,6 +9,8 @@ export interface ChunkLimit {
 
 export interface TableChunk {
   readonly table: TableShape;
+  /** As in `SourceTable`. */
+  readonly incarnation?: number;
   /** With the values that the log would give. */
   readonly rows: readonly Row[];
   /** Where the next chunk begins, as JSON. Null after the last. */

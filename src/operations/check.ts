@@ -2,7 +2,7 @@ import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
 import type { Subscription } from "../config/subscriptions.js";
 import type { Connector } from "../contracts/connector.js";
-import type { Findings, Reader } from "../contracts/reader.js";
+import type { Findings } from "../contracts/reader.js";
 import { counted } from "../contracts/units.js";
 import { classified } from "../model/errors.js";
 import type { Address } from "../model/message.js";
@@ -10,8 +10,8 @@ import { requireWritable } from "../queue/store.js";
 import { QueueView } from "../queue/view.js";
 import { transactionAddress } from "../render/transaction-renderer.js";
 import { planEnrolment } from "../server/enrolment.js";
-import { type BoundTable, type Plan, planCapture } from "../server/plan.js";
-import { startingPoint, survey } from "../server/survey.js";
+import { type BoundTable, failedPlan } from "../server/plan.js";
+import { surveyFromOutside } from "../server/survey.js";
 import { visit, visitSource } from "../server/visit.js";
 
 export interface Checked extends Findings {
@@ -34,10 +34,8 @@ async function checkDestination(subscription: Subscription, tables: readonly Bou
 }
 
 async function checkSource(source: Source, subscriptions: Subscription[], queue?: QueueView): Promise<Checked[]> {
-  const look = async (reader: Reader): Promise<Plan> =>
-    survey(reader, subscriptions, await startingPoint(reader, source, queue));
-  const plan = await visitSource(source, look).catch(
-    (error: unknown): Plan => ({ ...planCapture([], []), errors: [classified(error)] }),
+  const plan = await visitSource(source, (reader) => surveyFromOutside(reader, source, subscriptions, { queue })).catch(
+    (error: unknown) => failedPlan(classified(error)),
   );
   const subject = `source ${source.settings.name}${plan.errors.length > 0 ? "" : `, ${counted(plan.captured.length, "table")}`}`;
   const destinations = subscriptions.map((one) => checkDestination(one, plan.tablesOf.get(one) ?? []));

@@ -21,6 +21,7 @@ function reasonToWait(queue: QueueView, { source, subscription }: CursorRecord):
   if (reader && reader.state !== "running") return `the reader of ${source} is ${reader.state}`;
   if (delivery && delivery.state !== "running") return `the subscription is ${delivery.state}`;
   const { state, reason, lastError } = queue.health("snapshots", source) ?? {};
+  if (state === "starting") return queue.health("lookout", source)?.reason ?? null;
   return (state === "retrying" ? lastError?.message : reason) ?? null;
 }
 

@@ -2,9 +2,11 @@ import type { Subscription } from "../config/subscriptions.js";
 import { suggest } from "../contracts/spelling.js";
 import { combined, RepcastError, within } from "../model/errors.js";
 import { newRun, type SnapshotOrder } from "../queue/scans.js";
+import { peek } from "../queue/view.js";
 import { rowFilter } from "../select/row-filter.js";
 import { matchesTable, parseTablePattern, patternFor } from "../select/table-pattern.js";
 import { type BoundTable, planCapture } from "../server/plan.js";
+import { establishedOf } from "../server/roster.js";
 import { visitSource } from "../server/visit.js";
 
 export interface SnapshotOptions {
@@ -31,11 +33,20 @@ function chosenFrom(
 }
 
 /** Holds what is asked for against the source's catalog, so that a mistake shows now and not in the agent's log. */
-export async function planSnapshot(subscription: Subscription, options: SnapshotOptions): Promise<SnapshotOrder> {
+export async function planSnapshot(
+  subscription: Subscription,
+  options: SnapshotOptions,
+  dataFolder: string,
+): Promise<SnapshotOrder> {
   const { table: texts, where, rate } = options;
-  const plan = planCapture([subscription], await visitSource(subscription.source, (reader) => reader.tables()));
+  const catalog = await visitSource(subscription.source, (reader) => reader.tables());
+  const established = peek(dataFolder, (queue) => establishedOf([subscription], queue));
+  const plan = planCapture([subscription], catalog, established);
   const all = plan.tablesOf.get(subscription) ?? [];
-  if (plan.errors.length > 0 && (texts.length === 0 || all.length === 0)) throw combined(plan.errors);
+  // A table that the agent does without is no reason to refuse the others, but one that it takes is.
+  const isShort = all.length === 0 || all.length < (plan.takenBy.get(subscription)?.length ?? 0);
+  const errors = [...plan.errors, ...(isShort ? plan.problems : [])];
+  if (errors.length > 0 && (texts.length === 0 || all.length === 0)) throw combined(errors);
   const chosen = texts.length > 0 ? chosenFrom(all, texts, subscription) : all;
   if (chosen.length === 0)
     throw new RepcastError("setup", `no table matches ${subscription.name}`, "See repcast check.");

@@ -55,7 +55,7 @@ function readerStatus(queue: QueueView, name: string, isRunning: boolean): Reade
   const health = queue.health("reader", name);
   const standing = standingOf(name, health, isRunning);
   const lookout = queue.health("lookout", name);
-  const stuck = isRunning && lookout?.state === "retrying" && lookout.lastError?.message;
+  const stuck = isRunning && (lookout?.state === "retrying" ? lookout.lastError?.message : lookout?.reason);
   return {
     ...standing,
     position: queue.bookmark(name).position,

@@ -120,6 +120,10 @@ export class Scans {
     });
   }
 
+  withdraw({ id }: Scan): void {
+    this.change("DELETE FROM scans WHERE id = ?", id);
+  }
+
   fail({ id }: Scan, error: string): void {
     this.change("UPDATE scans SET error = ? WHERE id = ?", error, id);
   }

@@ -6,6 +6,7 @@ import { type KeyPart, type KeyValues, orderBy, rangesOf } from "./keyset.js";
 /** How to select from a table as the catalog has it now. `Answer` is a row as the server sends it. */
 export interface Readable<Answer> {
   readonly table: TableShape;
+  readonly incarnation?: number;
   /** Empty if no index orders it. */
   readonly key: readonly KeyPart[];
   /** Differs whenever the rows may have another order. */
@@ -78,7 +79,7 @@ export async function readChunk<Answer>(
 ): Promise<TableChunk | undefined> {
   const place = from as (Progress & { readonly order: string }) | null;
   for (let readable = await describe(); readable; ) {
-    const { table, key, order, version } = readable;
+    const { table, incarnation, key, order, version } = readable;
     const read: ReadStep<Answer> = key.length > 0 ? readByKey : readKeyless;
     // A place in another order says nothing of what is left, so the table is read again.
     const [outcome] = await Promise.allSettled([read(readable, place?.order === order ? place : undefined, limit)]);
@@ -87,7 +88,7 @@ export async function readChunk<Answer>(
     if (readable?.version !== version || readable.order !== order) continue;
     if (outcome.status === "rejected") throw failure;
     const { rows, progress } = outcome.value;
-    return { table, rows, next: progress ? { ...progress, order } : null };
+    return { table, incarnation, rows, next: progress ? { ...progress, order } : null };
   }
   return undefined;
 }

@@ -4,26 +4,29 @@ import { classified, RepcastError } from "../model/errors.js";
 /** Once one host is primary, the others have this long to say that they are a later one. */
 const GRACE_MS = 1000;
 
-interface Candidate<Peer> {
-  readonly peer: Peer;
-  readonly rank: number;
+export interface Election<Peer, Standing> {
+  /** Throws for a host that is no primary. */
+  standingOf(peer: Peer): Promise<Standing>;
+  /** Whether a primary is no former one, as far as the other shows. */
+  isAbreast(one: Standing, other: Standing): boolean;
+  nameOf(peer: Peer): string;
 }
 
 /**
- * Connects to the primary among a URL's hosts. All are asked at once, so that a dead one costs no timeout. `rankOf`
- * throws for a host that is no primary. Of several, the highest rank wins, and then the first in the URL.
+ * Connects to the primary among a URL's hosts. All are asked at once, so that a dead one costs no timeout. Of several,
+ * the first in the URL wins that is behind none.
  */
-export async function openPrimary<Endpoint, Peer extends { close(): Promise<void> }>(
+export async function openPrimary<Endpoint, Peer extends { close(): Promise<void> }, Standing>(
   endpoints: readonly Endpoint[],
   open: (endpoint: Endpoint) => Promise<Peer>,
-  rankOf: (peer: Peer) => Promise<number>,
+  { standingOf, isAbreast, nameOf }: Election<Peer, Standing>,
 ): Promise<Peer> {
   if (endpoints.length === 1) return open(endpoints[0] as Endpoint);
-  const candidates: Candidate<Peer>[] = [];
+  const answers: { peer: Peer; standing: Standing }[] = [];
   const attempts = endpoints.map(async (endpoint, index) => {
     const peer = await open(endpoint);
-    const rank = await rankOf(peer).catch((error: unknown) => peer.close().then(() => Promise.reject(error)));
-    candidates[index] = { peer, rank };
+    const standing = await standingOf(peer).catch((error: unknown) => peer.close().then(() => Promise.reject(error)));
+    answers[index] = { peer, standing };
     return peer;
   });
   await Promise.any(attempts).catch(({ errors }: AggregateError) => {
@@ -34,8 +37,12 @@ export async function openPrimary<Endpoint, Peer extends { close(): Promise<void
     throw new RepcastError(isLasting ? "setup" : "transient", problem, refusal?.remedy);
   });
   await Promise.race([Promise.allSettled(attempts), sleep(GRACE_MS)]);
-  const chosen = candidates.reduce((best, other) => (other.rank > best.rank ? other : best)).peer;
+  const primaries = answers.flat();
+  const chosen = primaries.find((one) => primaries.every((other) => isAbreast(one.standing, other.standing)))?.peer;
   for (const attempt of attempts)
     attempt.then((peer) => (peer === chosen ? undefined : peer.close())).catch(() => undefined);
-  return chosen;
+  if (chosen) return chosen;
+  const names = primaries.map(({ peer }) => nameOf(peer)).join(" and ");
+  const problem = `${names} take writes, and each lacks some of another's`;
+  throw new RepcastError("transient", problem, "Make the former primary read-only, or take it out of the URL.");
 }

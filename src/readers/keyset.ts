@@ -4,7 +4,7 @@ export interface KeyPart {
   readonly sql: string;
   readonly isDescending: boolean;
   /** SQL that compares the column with a value that was read from it, as the index would. */
-  compare(operator: "<" | "=" | ">", value: string): string;
+  compare(operator: "<" | "<=" | "=" | ">=" | ">", value: string): string;
 }
 
 /** A key's values, in a form that only its parts need understand. */
@@ -29,7 +29,9 @@ function upTo([part, ...rest]: readonly KeyPart[], [value = "", ...others]: KeyV
  * range of the index. A comparison of whole rows would be one too, but not in MySQL, nor with descending columns.
  */
 export function rangesOf(key: readonly KeyPart[], after: KeyValues | null, end: KeyValues): string[] {
-  const bound = upTo(key, end);
+  // An OR only filters. The first column alone is what ends the index's range.
+  const edges = key.slice(0, 1).map((part) => part.compare(part.isDescending ? ">=" : "<=", end[0] ?? ""));
+  const bound = [...edges, upTo(key, end)].join(" AND ");
   if (!after) return [`WHERE ${bound} ${orderBy(key)}`];
   const ranges = key.map((part, index) => {
     const beyond = part.compare(part.isDescending ? "<" : ">", after[index] ?? "");

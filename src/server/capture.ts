@@ -2,7 +2,7 @@ import { openReader, type Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { unlessAborted } from "../contracts/deadline.js";
 import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
-import { classified, combined } from "../model/errors.js";
+import { classified, combined, type RepcastError } from "../model/errors.js";
 import type { Cursor } from "../queue/cursor.js";
 import { Lookout } from "./lookout.js";
 import type { Plan } from "./plan.js";
@@ -23,12 +23,11 @@ export class Capture implements Task {
   /** Resolves once the subscriptions have been held against the source's catalog, or it could not be reached. */
   readonly surveyed: Promise<void>;
   /** Until this is false, the backlog may be one that another agent has delivered and overtaken. */
-  mayBeStale: boolean;
+  mustTakeOver: boolean;
   readonly reading: Reading;
   private endSurvey: () => void = () => undefined;
   private readonly name: string;
   private readonly lookout: Lookout;
-  private mustTakeOver: boolean;
   private isPrepared = false;
 
   constructor(
@@ -41,7 +40,6 @@ export class Capture implements Task {
     this.lookout = new Lookout(this.name, [...cursors.keys()], context.queue, context.lookoutReporter);
     this.reading = new Reading(source, cursors, { reporter, lookout: this.lookout }, context);
     this.mustTakeOver = source.acknowledge === "delivered";
-    this.mayBeStale = this.mustTakeOver;
     this.surveyed = new Promise((resolve) => {
       this.endSurvey = resolve;
     });
@@ -57,11 +55,14 @@ export class Capture implements Task {
     try {
       if (this.isPrepared) await this.waitForRoom();
       reader = await this.unlessStopping(openReader(this.source, this.reporter.log, attempt.signal));
-      if (this.mustTakeOver) await this.notingGaps(this.takeOver(reader));
+      if (this.mustTakeOver) await this.takeOver(reader);
       const plan = await this.unlessStopping(this.lookout.survey(reader));
       if (plan.errors.length > 0) throw combined(plan.errors);
       this.endSurvey();
       return await this.notingGaps(this.prepareAndRead(reader, plan, attempt));
+    } catch (error) {
+      if (reader) await this.warnSuccessor(reader, classified(error));
+      throw error;
     } finally {
       await reader?.close();
       // Deliveries must not start before a mistake in the configuration has had its turn to stop the agent.
@@ -72,9 +73,7 @@ export class Capture implements Task {
   private async takeOver(reader: Reader): Promise<void> {
     const { name, context } = this;
     const { queue } = context;
-    const hadRival = queue.hadRival(name);
-    this.mayBeStale = hadRival;
-    const bookmark = await this.unlessStopping(reader.takeOver(queue.bookmark(name), hadRival));
+    const bookmark = await this.unlessStopping(reader.takeOver(queue.bookmark(name), queue.hadRival(name)));
     const cursors = bookmark ? [...this.cursors.values()] : [];
     queue.flush();
     queue.atomically(() => {
@@ -85,7 +84,15 @@ export class Capture implements Task {
     for (const cursor of cursors) cursor.reload();
     if (bookmark) this.reporter.log.info(`going on from ${bookmark.position}, up to where everything was delivered`);
     this.lookout.followsRival = bookmark !== undefined;
-    this.mustTakeOver = this.mayBeStale = false;
+    this.mustTakeOver = false;
+  }
+
+  /** An agent that goes on from the source alone would pass over a gap that only this queue shows. */
+  private async warnSuccessor(reader: Reader, { kind, problem }: RepcastError): Promise<void> {
+    if (kind !== "integrity" || this.source.acknowledge !== "delivered" || this.mustTakeOver) return;
+    await reader.noteGap?.(problem, this.context.queue.bookmark(this.name)).catch((error: unknown) => {
+      this.reporter.log.warn(`a standby cannot be told of the gap: ${classified(error).message}`);
+    });
   }
 
   /** The stream starts as soon as there is a position, so a new table that waits for its writers holds up no other. */

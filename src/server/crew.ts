@@ -9,7 +9,9 @@ import type { Cursor } from "../queue/cursor.js";
 import type { Queue } from "../queue/queue.js";
 import { planEnrolment } from "./enrolment.js";
 import type { Lease } from "./lease.js";
+import { rehearsal } from "./rehearsal.js";
 import { Reporter } from "./reporter.js";
+import { superviseUntil } from "./retry.js";
 import { Room } from "./room.js";
 import { Shift, type ShiftContext } from "./shift.js";
 import { type Shutdown, Stopper } from "./shutdown.js";
@@ -30,6 +32,9 @@ export interface CrewContext {
   progressed(): void;
   misconfigured(source: string): void;
 }
+
+const untilAborted = (signal: AbortSignal): Promise<unknown> =>
+  unlessAborted(new Promise(() => undefined), signal).catch(() => undefined);
 
 export function reporterFor({ log, queue }: Pick<CrewContext, "log" | "queue">, role: Role, name: string): Reporter {
   const subject = { [role === "subscription" ? role : "reader"]: name };
@@ -119,8 +124,7 @@ export class Crew {
       const sources = [...subscriptionsBySource(this.config).keys()];
       await Promise.all(sources.map((source) => this.runSource(source, room)));
       // With its last subscription dropped, an agent waits for a reload.
-      if (sources.length === 0)
-        await unlessAborted(new Promise(() => undefined), this.own.stopping).catch(() => undefined);
+      if (sources.length === 0) await untilAborted(this.own.stopping);
     } finally {
       room.close();
     }
@@ -146,18 +150,47 @@ export class Crew {
       },
     };
     while (!own.stopping.aborted) {
-      if (lease && !lease.isHeld)
-        for (const one of cursors.keys()) context.queue.report("subscription", one.name, STANDBY);
-      const term = lease ? await lease.held(own.stopping) : own;
+      const term = lease ? await this.awaitTerm(lease, [...cursors.keys()]) : own;
       if (term instanceof RepcastError) this.failures.push(term);
       if (!term || term instanceof RepcastError) return;
       reporter.update({ state: "starting", hasGap: undefined });
       const shift = new Shift(source, cursors, reporter, [own, term], shiftContext);
       this.shifts.set(name, shift);
       const failures = await shift.run();
+      const hasGap = reporter.health.state === "suspended" && failures[0]?.kind === "integrity";
+      if (lease && hasGap && shift.hasTakenOver && !context.isOnce) {
+        reporter.log.warn("keeping the lock, so that no standby passes over this");
+        await untilAborted(AbortSignal.any([own.stopping, term.stopping]));
+      }
       if (term.stopping.aborted && !own.stopping.aborted) continue;
       this.failures.push(...failures);
       return;
     }
+  }
+
+  private async awaitTerm(lease: Lease, subscriptions: Subscription[]): Promise<Shutdown | RepcastError | undefined> {
+    const { context, own } = this;
+    const { source } = lease;
+    if (lease.isHeld) return lease.held(own.stopping);
+    for (const { name } of subscriptions) context.queue.report("subscription", name, STANDBY);
+    const waiting = new Stopper(own);
+    const granted = lease.held(waiting.stopping);
+    const rehearse = async (): Promise<Shutdown | RepcastError | undefined> => {
+      await lease.standingBy(waiting.stopping);
+      const reporter = reporterFor(context, "lookout", source.settings.name);
+      const task = rehearsal(source, subscriptions, context.queue, reporter);
+      const mistake = await superviseUntil(task, waiting.stopping);
+      if (!mistake) return granted;
+      // An agent that cannot work must not get the lock.
+      await lease.release();
+      lease.reporter.update(reporter.health);
+      if (mistake.kind === "configuration") context.misconfigured(source.settings.name);
+      return mistake;
+    };
+    const rehearsed = rehearse().catch(() => undefined);
+    const term = await Promise.race([granted, rehearsed]);
+    waiting.cut();
+    const outcome = await rehearsed;
+    return outcome instanceof RepcastError ? outcome : term;
   }
 }

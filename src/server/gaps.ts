@@ -10,7 +10,7 @@ import type { CursorRecord } from "../queue/view.js";
 import { planCapture } from "./plan.js";
 import type { Desk } from "./requests.js";
 import { byNameAlone, establishedOf, muster, type Roster, tablesIn } from "./roster.js";
-import { startingPoint, survey } from "./survey.js";
+import { surveyFromOutside } from "./survey.js";
 import { visitSource } from "./visit.js";
 
 export interface GapRequest {
@@ -37,18 +37,29 @@ function reattach(cursor: CursorRecord, { snapshot }: GapRequest, queue: Queue):
 
 async function hasGap(reader: Reader, source: Source, subscriptions: Subscription[], queue: Queue): Promise<boolean> {
   if (queue.health("reader", source.settings.name)?.hasGap) return true;
-  const errors = await startingPoint(reader, source, queue)
-    .then((bookmark) => survey(reader, subscriptions, bookmark, establishedOf(subscriptions, queue)))
-    .then(
-      ({ errors }) => errors,
-      (error: unknown) => [classified(error)],
-    );
+  const established = establishedOf(subscriptions, queue);
+  const { errors } = await surveyFromOutside(reader, source, subscriptions, { queue, established });
   if (errors.some(({ kind }) => kind === "integrity")) return true;
   if (errors.length > 0) throw combined(errors);
   return false;
 }
 
-async function pass(reader: Reader, subscriptions: Subscription[], request: GapRequest, desk: Desk): Promise<string> {
+/** Whether another agent may have delivered this queue's backlog, and newer changes after it. */
+async function mayBeOvertaken(reader: Reader, { acknowledge, settings }: Source, queue: Queue): Promise<boolean> {
+  if (acknowledge !== "delivered") return false;
+  return reader.takeOver(queue.bookmark(settings.name), queue.hadRival(settings.name)).then(
+    (bookmark) => bookmark !== undefined,
+    (error: unknown) => classified(error).kind === "integrity" || Promise.reject(error),
+  );
+}
+
+async function pass(
+  reader: Reader,
+  source: Source,
+  subscriptions: Subscription[],
+  request: GapRequest,
+  desk: Desk,
+): Promise<string> {
   const { queue } = desk;
   const { name, snapshot } = request;
   const { captured, takenBy, errors } = planCapture(
@@ -57,10 +68,12 @@ async function pass(reader: Reader, subscriptions: Subscription[], request: GapR
     establishedOf(subscriptions, queue),
   );
   if (errors.length > 0) throw combined(errors);
-  const next = await reader.passGap(captured, queue.bookmark(name));
+  const stale = (await mayBeOvertaken(reader, source, queue)) ? queue.cursorRecords() : [];
+  const next = await reader.passGap(captured, queue.bookmark(name), queue.hadRival(name));
   queue.atomically(() => {
     for (const bookmark of [NEW_BOOKMARK, next]) queue.saveBookmark(name, bookmark);
     queue.noteRival(name, false);
+    for (const cursor of stale) if (cursor.source === name) queue.skipBacklog(cursor);
     for (const [subscription, tables] of takenBy) {
       const earlier = queue.roster<Roster>(subscription.name);
       const kept = earlier && byNameAlone(earlier);
@@ -105,6 +118,6 @@ export async function acceptGap(request: GapRequest, desk: Desk): Promise<string
     if (!force && !(await hasGap(reader, source, subscriptions, queue))) {
       throw new RepcastError("setup", "there is no gap", "To skip whatever is unread all the same, add --force.");
     }
-    return stopped(() => pass(reader, subscriptions, request, desk));
+    return stopped(() => pass(reader, source, subscriptions, request, desk));
   });
 }

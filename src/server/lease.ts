@@ -46,6 +46,11 @@ export class Lease implements Task {
     return Promise.race([granted, this.ended]);
   }
 
+  /** Resolves once it has found the lock in other hands. */
+  async standingBy(signal: AbortSignal): Promise<void> {
+    if (this.reporter.health.state !== "standby") await once(this.grants, "refused", { signal });
+  }
+
   async release(): Promise<void> {
     this.stopper.stop();
     await this.ended;
@@ -81,6 +86,7 @@ export class Lease implements Task {
     this.queue.noteRival(this.source.settings.name, true);
     this.reporter.log.info("another agent has this source, so this one waits as a standby");
     this.reporter.update({ state: "standby", reason: "another agent has this source" });
+    this.grants.emit("refused");
   }
 
   private grant(hasWaited: boolean): void {

@@ -3,26 +3,34 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Subscription } from "../config/subscriptions.js";
 import type { Bookmark, Reader, SourceTable } from "../contracts/reader.js";
 import { combined, type RepcastError } from "../model/errors.js";
-import { qualifiedName, type TableShape } from "../model/table.js";
+import { qualifiedName, type TableName, type TableShape } from "../model/table.js";
 import type { Queue } from "../queue/queue.js";
 import { newRun } from "../queue/scans.js";
+import type { CursorRecord } from "../queue/view.js";
 import type { Plan } from "./plan.js";
+import { withFormerNames } from "./renames.js";
 import type { Reporter } from "./reporter.js";
 import type { Task } from "./retry.js";
-import { establishedOf, muster, type Roster, withFormerNames } from "./roster.js";
+import { establishedOf, muster, type Roster } from "./roster.js";
 import { survey } from "./survey.js";
 
 /** A migration's statements come close together, and one look serves them all. */
-const SETTLE_MS = 1000;
+const QUIET_MS = 1000;
 /** However much DDL there is, looking takes no more than one part in this many of the time. */
 const REST_FACTOR = 20;
 /** A GRANT mends a problem without any change that the reader would tell. */
 const PROBLEM_RETRY_MS = 30_000;
+const NOTABLE_SET_UP_MS = 3000;
+const SLOW_SET_UP = "new tables wait for open transactions to end";
 
 /** Keeps what a source logs, and each subscription's roster, in step with the source's tables. */
 export class Lookout {
   /** Whether another agent has had the source, and may have missed a table that this one adds. */
   followsRival = false;
+  /** Each subscription's roster, once the log has its tables. */
+  readonly enlisted = new Map<string, Roster>();
+  /** The tables whose rows a shared source has on record as unsent. */
+  private owed = new Set<string>();
   private readonly changes = new EventEmitter();
   private isStale = false;
   private rosters = new Map<Subscription, Roster>();
@@ -41,7 +49,9 @@ export class Lookout {
   }
 
   traceRenames(table: TableShape): TableShape {
-    const traced = withFormerNames(table, this.rosters);
+    let traced = table;
+    for (const [subscription, { tables }] of this.rosters)
+      traced = withFormerNames(traced, subscription, tables[qualifiedName(table)]?.columns);
     for (const { name, formerly } of traced.columns) {
       if (!formerly) continue;
       this.warn(
@@ -64,12 +74,29 @@ export class Lookout {
 
   /** A snapshot is ordered only once the log has its table, so that no row falls between the two. */
   async prepare(reader: Reader, plan: Plan, save: (bookmark: Bookmark) => void, signal: AbortSignal): Promise<void> {
-    const added = await reader.prepare(plan.captured, this.queue.bookmark(this.source), save);
+    const notice = setTimeout(() => this.reporter.blocked(SLOW_SET_UP), NOTABLE_SET_UP_MS);
+    const added = await reader
+      .prepare(plan.captured, this.queue.bookmark(this.source), save)
+      .finally(() => clearTimeout(notice));
     signal.throwIfAborted();
-    this.enlist(plan, new Set(this.followsRival ? added : []));
+    this.enlist(plan, this.followsRival && added ? new Set(added) : undefined);
+    this.owed = new Set(added?.map(qualifiedName));
     this.followsRival = false;
     for (const warning of plan.warnings) this.warn(warning);
     this.show(plan.problems);
+  }
+
+  /** Clears the source's record of new tables once their rows are delivered. */
+  async settle(reader: Reader): Promise<void> {
+    const { queue, owed } = this;
+    if (owed.size === 0) return;
+    const isUnsent = ({ subscription, sequence }: CursorRecord): boolean =>
+      queue
+        .scansOf(subscription)
+        .some((scan) => owed.has(qualifiedName(scan)) && (!scan.isRead || scan.through > sequence));
+    if (queue.cursorRecords().some((cursor) => cursor.source === this.source && isUnsent(cursor))) return;
+    await reader.settle?.(queue.bookmark(this.source));
+    owed.clear();
   }
 
   /** Follows the catalog beside a stream. It ends only if it finds a gap. */
@@ -78,7 +105,7 @@ export class Lookout {
       reporter: this.reporter,
       retriesRefusals: () => true,
       attempt: async ({ signal, succeeded }) => {
-        if (this.reporter.health.state !== "retrying") await this.awaitChange(signal);
+        if (this.reporter.health.state !== "retrying") await this.awaitChange(reader, signal);
         const startMs = performance.now();
         const plan = await this.survey(reader);
         const gaps = plan.errors.filter(({ kind }) => kind === "integrity");
@@ -93,14 +120,18 @@ export class Lookout {
     };
   }
 
-  private async awaitChange(signal: AbortSignal): Promise<void> {
+  private async awaitChange(reader: Reader, signal: AbortSignal): Promise<void> {
+    while (this.owed.size > 0 && !this.isStale) {
+      await sleep(QUIET_MS, undefined, { signal });
+      await this.settle(reader);
+    }
     const retry = this.reporter.health.problems && setTimeout(() => this.catalogChanged(), PROBLEM_RETRY_MS);
     if (!this.isStale) await once(this.changes, "changed", { signal }).finally(() => clearTimeout(retry));
     clearTimeout(retry);
-    await sleep(SETTLE_MS, undefined, { signal });
+    await sleep(QUIET_MS, undefined, { signal });
   }
 
-  private enlist({ takenBy }: Plan, missed: ReadonlySet<SourceTable>): void {
+  private enlist({ takenBy }: Plan, missed?: ReadonlySet<SourceTable>): void {
     const { queue } = this;
     queue.atomically(() => {
       for (const [subscription, tables] of takenBy) {
@@ -108,9 +139,23 @@ export class Lookout {
         const earlier = queue.roster<Roster>(name);
         const { roster, due } = muster(subscription, tables, earlier, missed);
         if (JSON.stringify(roster) !== JSON.stringify(earlier)) queue.saveRoster(name, roster);
+        this.enlisted.set(name, roster);
+        this.withdrawScans(name, roster, due);
         queue.scans.order({ subscription: name, run: newRun(), tables: due });
       }
     });
+  }
+
+  /** A scan ends with its table's place in the subscription, and gives way to one of the whole table. */
+  private withdrawScans(subscription: string, { tables }: Roster, due: readonly TableName[]): void {
+    const again = new Set(due.map(qualifiedName));
+    for (const scan of this.queue.scansOf(subscription).filter(({ isRead }) => !isRead)) {
+      const name = qualifiedName(scan);
+      if (tables[name] && !again.has(name)) continue;
+      this.queue.scans.withdraw(scan);
+      if (!tables[name])
+        this.reporter.log.warn(`${subscription} no longer has ${name}, so its snapshot ends unfinished`);
+    }
   }
 
   private show(errors: readonly RepcastError[]): void {

@@ -95,3 +95,5 @@ export function planCapture(
   const captured = [...wanted].map(([table, operations]) => ({ table, operations }));
   return { ...findings, problems, tablesOf, takenBy, captured };
 }
+
+export const failedPlan = (error: RepcastError): Plan => ({ ...planCapture([], []), errors: [error] });

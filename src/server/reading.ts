@@ -107,10 +107,12 @@ export class Reading {
     signal: AbortSignal,
   ): Promise<"done"> {
     const { queue, isOnce, isLive, progressed, snapshotReporter } = this.context;
+    const { lookout } = this.staff;
     const materializer = new Materializer(this.cursors, snapshotReporter, {
       ...{ queue, stream, filter, isOnce, isLive, progressed },
       source: this.name,
       settings: this.source.snapshots,
+      rosterOf: (subscription) => lookout.enlisted.get(subscription),
       reasonToPause: () => this.reasonToPause(),
     });
     const finish = async (task: Task): Promise<void> => {
@@ -123,8 +125,9 @@ export class Reading {
       this.goal = queue.head(this.name);
       await finish(materializer);
       if (this.source.acknowledge === "delivered") await this.awaitDelivery(signal);
+      await lookout.settle(reader);
     } else {
-      await Promise.all([finish(materializer), finish(this.staff.lookout.following(reader, save))]);
+      await Promise.all([finish(materializer), finish(lookout.following(reader, save))]);
     }
     return "done";
   }

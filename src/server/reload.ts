@@ -3,8 +3,9 @@ import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
 import { classified, combined, RepcastError } from "../model/errors.js";
 import type { QueueView } from "../queue/view.js";
+import { failedPlan } from "./plan.js";
 import { establishedOf } from "./roster.js";
-import { startingPoint, survey } from "./survey.js";
+import { surveyFromOutside } from "./survey.js";
 import { visitSource } from "./visit.js";
 
 export const isSameSource = (one: Source, other: Source | undefined): boolean =>
@@ -25,13 +26,14 @@ export async function vet(next: Config, running: Config, queue: QueueView): Prom
     throw new RepcastError("configuration", "data cannot change while the agent runs", "Restart it instead.");
   }
   const findings = [...subscriptionsBySource(next)].map(async ([source, subscriptions]) => {
-    const errors = await visitSource(source, async (reader) => {
-      const bookmark = await startingPoint(reader, source, queue);
-      return (await survey(reader, subscriptions, bookmark, establishedOf(subscriptions, queue))).errors;
-    }).catch((error: unknown) => [classified(error)]);
-    // An outage or a gap is not the new file's doing, and the running stream may have overtaken the bookmark.
-    const isUnchanged = isSameSource(source, running.connections.get(source.settings.name)?.source);
-    return errors.filter(({ kind }) => !isUnchanged || (kind !== "transient" && kind !== "integrity"));
+    const established = establishedOf(subscriptions, queue);
+    const { errors } = await visitSource(source, (reader) =>
+      surveyFromOutside(reader, source, subscriptions, { queue, established }),
+    ).catch((error: unknown) => failedPlan(classified(error)));
+    if (!isSameSource(source, running.connections.get(source.settings.name)?.source)) return errors;
+    // Neither a gap nor an outage is the new file's doing, but a changed subscription cannot go unchecked.
+    const isProven = established.size === subscriptions.length;
+    return errors.filter(({ kind }) => kind !== "integrity" && !(kind === "transient" && isProven));
   });
   const errors = (await Promise.all(findings)).flat();
   if (errors.length > 0) throw combined(errors);

@@ -37,8 +37,10 @@ export function cursorNamed(cursors: readonly CursorRecord[], name: string): Cur
   throw new RepcastError("configuration", `the queue has no subscription ${name}`, suggest(name, names));
 }
 
-function orderSnapshot(order: SnapshotOrder, { queue }: Desk): string[] {
+function orderSnapshot(order: SnapshotOrder, { queue, agent }: Desk): string[] {
   const { subscription, tables } = order;
+  if (agent && queue.health("subscription", subscription)?.state === "standby")
+    throw new RepcastError("setup", "this agent is a standby", "Run the command beside the active one.");
   const roster = queue.roster<Roster>(subscription);
   const stranger = tables.find((table) => !roster?.tables[qualifiedName(table)]);
   if (stranger) {

@@ -1,19 +1,17 @@
 import { createHash } from "node:crypto";
 import type { Subscription } from "../config/subscriptions.js";
 import type { SourceTable } from "../contracts/reader.js";
-import { qualifiedName, type TableName, type TableShape } from "../model/table.js";
+import { qualifiedName, type TableName } from "../model/table.js";
 import type { QueueView } from "../queue/view.js";
-import { treatmentOf } from "../select/column-rules.js";
-import { rulesFor } from "../select/selection.js";
 import { hasWildcard, matchesTable, type TablePattern } from "../select/table-pattern.js";
+import { type Baseline, baselineOf } from "./renames.js";
 
 export interface Listing extends TableName {
   /** Absent where any table of this name is the same one. */
   readonly incarnation?: number;
   /** Whether a snapshot of it has been ordered. */
   readonly isSent: boolean;
-  /** Its columns when every one that is to be hidden was last seen. Absent if none is. */
-  readonly columns?: readonly string[];
+  readonly columns?: Baseline;
 }
 
 /** What a subscription had when it was last held against its source. It tells a new table from a new configuration. */
@@ -39,7 +37,7 @@ function fingerprintOf({ recipe, snapshot }: Subscription): string {
   return createHash("sha256").update(json).digest("hex");
 }
 
-export function isListed(roster: Roster | undefined, table: SourceTable): boolean {
+export function isListed(roster: Roster | undefined, table: TableName & Pick<Listing, "incarnation">): boolean {
   const listing = roster?.tables[qualifiedName(table)];
   return listing !== undefined && (listing.incarnation ?? table.incarnation) === table.incarnation;
 }
@@ -54,18 +52,6 @@ export function establishedOf(subscriptions: readonly Subscription[], queue: Que
   return established;
 }
 
-function hiddenAmong(columns: readonly string[], { recipe }: Subscription, table: TableName): string[] {
-  const rules = rulesFor(recipe.selection, table)?.columns;
-  return rules ? columns.filter((name) => treatmentOf([name], rules) !== "show") : [];
-}
-
-function baselineOf(subscription: Subscription, table: TableShape, earlier?: Listing): Listing["columns"] {
-  const names = table.columns.map(({ name }) => name);
-  const hidden = hiddenAmong(earlier?.columns ?? [], subscription, table);
-  if (hidden.some((name) => !names.includes(name))) return earlier?.columns;
-  return hiddenAmong(names, subscription, table).length > 0 ? names : undefined;
-}
-
 /** A table that the subscription was already asking for, but whose first rows the log may lack. */
 function isLate(table: SourceTable, { patterns, exclusions }: Roster): boolean {
   const matches = (pattern: TablePattern): boolean => matchesTable(pattern, table);
@@ -74,12 +60,12 @@ function isLate(table: SourceTable, { patterns, exclusions }: Roster): boolean {
   return table.incarnation !== undefined && patterns.some(takes) && !exclusions.some(matches);
 }
 
-/** `missed` are tables whose first rows the log is known to lack. */
+/** `missed` are the tables whose first rows are unsent, where the source knows that better than `earlier` does. */
 export function muster(
   subscription: Subscription,
   tables: readonly SourceTable[],
   earlier: Roster | undefined,
-  missed: ReadonlySet<SourceTable> = new Set(),
+  missed?: ReadonlySet<SourceTable>,
 ): Muster {
   const { selection } = subscription.recipe;
   const due: TableName[] = [];
@@ -88,10 +74,10 @@ export function muster(
     const before = earlier?.tables[qualifiedName(table)];
     const isKnown = isListed(earlier, table);
     const wasSent = isKnown && before?.isSent === true;
-    const lacksRows = missed.has(table) || (!isKnown && earlier !== undefined && isLate(table, earlier));
+    const lacksRows = missed?.has(table) ?? (!isKnown && earlier !== undefined && isLate(table, earlier));
     const isDue = (subscription.snapshot && !wasSent) || (lacksRows && selection.operations.includes("insert"));
     if (isDue) due.push({ schema, name });
-    const columns = baselineOf(subscription, table, before);
+    const columns = baselineOf(subscription, table, before?.columns);
     return [qualifiedName(table), { schema, name, incarnation, isSent: wasSent || isDue, columns }];
   });
   const roster = {
@@ -110,20 +96,4 @@ export const tablesIn = ({ tables }: Roster): TableName[] =>
 export function byNameAlone(roster: Roster): Roster {
   const listings = Object.entries(roster.tables).map(([name, one]) => [name, { ...one, incarnation: undefined }]);
   return { ...roster, tables: Object.fromEntries(listings) };
-}
-
-/** The log does not tell a renamed column from a new one, so while a hidden one is missing, new ones are suspect. */
-export function withFormerNames(table: TableShape, rosters: ReadonlyMap<Subscription, Roster>): TableShape {
-  let { columns } = table;
-  for (const [subscription, roster] of rosters) {
-    const known = roster.tables[qualifiedName(table)]?.columns ?? [];
-    const gone = hiddenAmong(known, subscription, table).filter((name) => !columns.some((one) => one.name === name));
-    if (gone.length === 0) continue;
-    columns = columns.map((column) =>
-      known.includes(column.name)
-        ? column
-        : { ...column, formerly: [...new Set([...(column.formerly ?? []), ...gone])] },
-    );
-  }
-  return columns === table.columns ? table : { ...table, columns };
 }

@@ -55,6 +55,11 @@ export class Shift {
     });
   }
 
+  /** False if it ended before it knew where another agent had left the source. */
+  get hasTakenOver(): boolean {
+    return !this.capture.mustTakeOver;
+  }
+
   /** Returns the failures that ended its parts. */
   async run(): Promise<RepcastError[]> {
     const { capture, context } = this;
@@ -66,7 +71,7 @@ export class Shift {
     });
     const delivering = this.deliveries.map(async (delivery) => {
       await Promise.race([capture.surveyed, capturing]);
-      if (capture.mayBeStale) this.own.stop();
+      if (capture.mustTakeOver) this.own.stop();
       const failure = await delivery.run(this.own);
       this.halted.add(delivery.cursor);
       return failure;

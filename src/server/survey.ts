@@ -1,9 +1,10 @@
 import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { type Bookmark, type Findings, NEW_BOOKMARK, type Reader, type SourceTable } from "../contracts/reader.js";
+import { classified } from "../model/errors.js";
 import { qualifiedName } from "../model/table.js";
 import type { QueueView } from "../queue/view.js";
-import { type Plan, planCapture } from "./plan.js";
+import { failedPlan, type Plan, planCapture } from "./plan.js";
 import { isListed, type Roster } from "./roster.js";
 
 /** Each costs a look at the source. */
@@ -69,9 +70,24 @@ export async function survey(
 }
 
 /** Where an agent with this queue would go on, if it got the source now. */
-export async function startingPoint(reader: Reader, source: Source, queue?: QueueView): Promise<Bookmark> {
-  const { name } = source.settings;
-  const own = queue?.bookmark(name) ?? NEW_BOOKMARK;
-  const isShared = source.acknowledge === "delivered";
-  return (isShared ? await reader.takeOver(own, queue?.hadRival(name) ?? false) : undefined) ?? own;
+async function startingPoint(reader: Reader, source: Source, own: Bookmark, queue?: QueueView): Promise<Bookmark> {
+  const hadRival = queue?.hadRival(source.settings.name) ?? false;
+  return (source.acknowledge === "delivered" ? await reader.takeOver(own, hadRival) : undefined) ?? own;
+}
+
+/** The same, for a visitor, beside whom an agent may be reading into this queue. A failure is among its errors. */
+export async function surveyFromOutside(
+  reader: Reader,
+  source: Source,
+  subscriptions: readonly Subscription[],
+  { queue, established }: { readonly queue?: QueueView; readonly established?: Established },
+): Promise<Plan> {
+  const stored = (): Bookmark => queue?.bookmark(source.settings.name) ?? NEW_BOOKMARK;
+  const first = stored();
+  const plan = await startingPoint(reader, source, first, queue)
+    .then((bookmark) => survey(reader, subscriptions, bookmark, established))
+    .catch((error: unknown) => failedPlan(classified(error).at(source.settings.name)));
+  // The source is released only after a position is stored, so one that was overtaken has moved too.
+  if (plan.errors.length === 0 || stored().position === first.position) return plan;
+  return survey(reader, subscriptions, { ...stored(), isMoving: true }, established);
 }

@@ -22,6 +22,10 @@ export async function visit<Peer extends { close(): Promise<void> }, Result>(
   }
 }
 
-export function visitSource<Result>(source: Source, work: (reader: Reader) => Promise<Result>): Promise<Result> {
-  return visit(source.settings.name, (signal) => openReader(source, SILENT, signal), work);
+export function visitSource<Result>(
+  source: Source,
+  work: (reader: Reader) => Promise<Result>,
+  ...stops: AbortSignal[]
+): Promise<Result> {
+  return visit(source.settings.name, (signal) => openReader(source, SILENT, AbortSignal.any([signal, ...stops])), work);
 }

@@ -10,7 +10,7 @@ import {
   startPostgres,
   startPostgresStandby,
 } from "../../tools/servers/index.js";
-import { createRig, eventually, failure } from "../support/rig.js";
+import { createRig, eventually } from "../support/rig.js";
 
 const ROWS = 300;
 const PAIRS = [
@@ -65,14 +65,17 @@ test.each(PAIRS)("%s: a standby that is promoted under writes is followed with n
   await eventually(() => expect(rig.ids().at(-1)).toBe("1000000001"), 60_000);
   expect((await foldAgainst(promoted, join(rig.project.folder, "out.jsonl"))).differences).toEqual([]);
   expect(new Set(rig.messages().map(({ id }) => id)).size).toBe(rig.messages().length);
-  // The former primary comes back writable, and first in the URL. Only PostgreSQL can tell which is the later.
+  // The former primary comes back writable, and first in the URL.
   await agent.stop();
   await primary.start();
   rig.configure({ connections: { db: promoted.url.replace("@", `@127.0.0.1:${primary.port},`) } });
   await promoted.query("INSERT INTO t VALUES (1000000002, 0, '')");
-  const outcome = await rig.repcast("run", "--once");
-  if (name === "PostgreSQL") expect([outcome.code, rig.ids().at(-1)]).toEqual([0, "1000000002"]);
-  else expect(outcome).toMatchObject(failure(1, /it is another server, an older copy/));
+  await rig.once();
+  expect(rig.ids().at(-1)).toBe("1000000002");
+  if (name === "PostgreSQL") return;
+  const former = rig.database.at(primary.url);
+  await former.query("INSERT INTO t VALUES (1000000003, 0, '')").finally(() => former.disconnect());
+  expect((await rig.repcast("check")).stdout).toMatch(/take writes, and each lacks.*Make the former primary read-only/);
 });
 
 test.each(PAIRS)("%s: a promoted standby that is behind the queue is a gap", async (_name, ...starts) => {

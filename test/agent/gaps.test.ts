@@ -1,7 +1,9 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
+import { startPostgres } from "../../tools/servers/index.js";
 import { createRig, eventually, failure, KEYED_TABLE } from "../support/rig.js";
 
 const dropSlot = (rig) => rig.sql(`SELECT pg_drop_replication_slot('${rig.slot}')`);
@@ -35,6 +37,28 @@ describe("a gap stops the reader until it is accepted", () => {
     await rig.project.succeed("accept-gap", "db", "--snapshot");
     await rig.once();
     expect(rig.events()).toEqual(["insert 1", "snapshot 1"]);
+  });
+
+  test("when the data folder is lost, and the slot has a name of the user's", async () => {
+    const rig = await createRig();
+    rig.configure({ connections: { db: { url: rig.database.url, slot: rig.database.name } } });
+    await rig.once();
+    rmSync(dataOf(rig), { recursive: true });
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /this data folder has no record of it/));
+  });
+
+  test("when a table was out of a DBA's publication for a while", async () => {
+    const rig = await createRig(`${KEYED_TABLE}; CREATE PUBLICATION theirs FOR TABLE t`);
+    rig.configure({ connections: { db: { url: rig.database.url, publication: "theirs" } } });
+    await rig.once();
+    await rig.sql("ALTER PUBLICATION theirs DROP TABLE t");
+    await rig.sql("INSERT INTO t VALUES (1)");
+    await rig.sql("ALTER PUBLICATION theirs ADD TABLE t");
+    await rig.sql("INSERT INTO t VALUES (2)");
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /somebody stopped publishing .* for public.t/));
+    await rig.project.succeed("accept-gap", "db");
+    await rig.once();
+    expect(rig.ids()).toEqual([2]);
   });
 
   test("when the data folder is an old copy", async () => {
@@ -98,3 +122,34 @@ test("a running agent accepts one source's gap, and refuses to skip where there 
   await other.sql("INSERT INTO t VALUES (2)");
   await eventually(() => expect([rig.events(), rig.events("side.jsonl")]).toEqual([["snapshot 1"], ["insert 2"]]));
 });
+
+test("a source that is being read under load shows no gap to a visitor", async () => {
+  const rig = await createRig(CHURNED_TABLE);
+  await rig.run();
+  await fill(rig.database, 100);
+  const churn = new Churn(rig.database, 100);
+  for (let round = 0; round < 3; round++) {
+    await rig.project.succeed("check");
+    expect(await rig.repcast("accept-gap", "db")).toMatchObject(failure(1, /there is no gap/));
+  }
+  await churn.stop();
+});
+
+test.each(["14", "18"])(
+  "on PostgreSQL %s, a DBA's slot that is older than its publication is a gap, and is not dropped",
+  async (version) => {
+    const server = await startPostgres({ version });
+    onTestFinished(() => server.stop());
+    const rig = await createRig(KEYED_TABLE, { serverUrl: server.url, outlivesServer: true });
+    await rig.sql("SELECT pg_create_logical_replication_slot('theirs', 'pgoutput')");
+    await rig.sql("INSERT INTO t VALUES (1)");
+    await rig.sql("CREATE PUBLICATION theirs FOR TABLE t");
+    rig.configure({ connections: { db: { url: rig.database.url, slot: "theirs" } } });
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /when the publication did not exist.*accept-gap/));
+    await rig.project.succeed("accept-gap", "db");
+    await rig.sql("INSERT INTO t VALUES (2)");
+    await rig.once();
+    expect(rig.ids()).toEqual([2]);
+    expect((await rig.project.succeed("teardown", "db")).stdout).toContain("Left the slot theirs");
+  },
+);

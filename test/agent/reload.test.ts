@@ -1,8 +1,9 @@
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { foldAgainst } from "../../tools/ordeal/fold.js";
-import { createRig, eventually, KEYED_TABLE, reload, SOURCES } from "../support/rig.js";
+import { startProxy } from "../support/proxy.js";
+import { createRig, eventually, KEYED_TABLE, reload, SOURCES, viaPort } from "../support/rig.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE u (id int PRIMARY KEY)`;
 const SIDE = { side: "file:side.jsonl" };
@@ -41,6 +42,7 @@ test("a file that cannot run is reported, and the running one goes on undisturbe
   const withMain = (settings: object, tables?: string[]) => () =>
     rig.configure({ subscriptions: { main: rig.subscription(settings, tables) } });
   const wrongDatabase = Object.assign(new URL(rig.database.url), { pathname: "/nowhere" }).href;
+  const delivered = { url: rig.database.url, acknowledge: "delivered" };
   for (const [spoil, cause] of [
     [() => rig.project.write("repcast.yaml", "subscriptions: ["), /repcast\.yaml:1/],
     [() => rig.project.write("repcast.yaml", ""), /repcast\.yaml/],
@@ -48,6 +50,7 @@ test("a file that cannot run is reported, and the running one goes on undisturbe
     [withMain({ where: "nope = 1" }), /nope/],
     [withMain({}, ["t", "keyless"]), /keyless has no replica identity/],
     [() => rig.configure({ connections: { db: wrongDatabase } }), /nowhere/],
+    [() => rig.configure({ queue: { whenFull: "detach" }, connections: { db: delivered } }), /detach gives up/],
     [() => rig.configure({ data: "elsewhere" }), /data cannot change/],
   ]) {
     spoil();
@@ -99,4 +102,18 @@ test("a table that leaves the subscriptions leaves the publication, and template
   await eventually(async () => expect(await rig.sql(published)).toEqual([{ tablename: "t" }]));
   await rig.sql("INSERT INTO u VALUES (1); INSERT INTO t VALUES (1)");
   await eventually(() => expect(rig.changes()).toEqual([2]));
+});
+
+test("while the source is out of reach, a destination can change, but a selection cannot go unchecked", async () => {
+  const rig = await createRig();
+  const proxy = await startProxy(Number(new URL(rig.database.url).port));
+  onTestFinished(() => proxy.close());
+  const db = viaPort(rig.database.url, proxy.port);
+  rig.configure({ connections: { db } });
+  const agent = await rig.run();
+  await proxy.close();
+  rig.configure({ connections: { db }, subscriptions: { main: rig.subscription({ where: "nope = 1" }) } });
+  expect(await reload(agent)).toContain("was not reloaded");
+  rig.configure({ connections: { db, out: "file:side.jsonl" } });
+  expect(await reload(agent)).toContain("reloaded the configuration");
 });

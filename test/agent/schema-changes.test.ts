@@ -71,6 +71,24 @@ describe.each(SOURCES)("on %s", (name, serverUrl) => {
     expect(agent.output.stderr).toContain("may be note under a new name");
   });
 
+  test("a hidden column stays hidden when another takes its name, until the rules vouch for it", async () => {
+    const rig = await createRig(KEYED_TABLE, { serverUrl });
+    const configure = (rules = {}) =>
+      rig.configure({ subscriptions: { main: rig.subscription({ columns: { exclude: ["note"], ...rules } }) } });
+    configure();
+    await rig.once();
+    await rig.sql("ALTER TABLE t RENAME COLUMN note TO old; ALTER TABLE t ADD note text, ADD extra int");
+    await rig.sql("INSERT INTO t VALUES (1, 'secret', 'secret', 7)");
+    await rig.once();
+    configure({ rename: { old: "old" } });
+    await rig.sql("INSERT INTO t VALUES (2, 'plain', 'secret', 7)");
+    await rig.once();
+    expect(rig.changes().map((change) => change.new)).toEqual([
+      { id: 1, extra: 7 },
+      { id: 2, old: "plain", extra: 7 },
+    ]);
+  });
+
   test("a table that takes a subscribed one's name is followed", async () => {
     const rig = await createRig(`${KEYED_TABLE}; CREATE TABLE next (id int PRIMARY KEY)`, { serverUrl });
     await rig.run();
@@ -91,7 +109,8 @@ test("a new table that PostgreSQL cannot publish shows in status, holds up nothi
   expect((await rig.repcast("status")).stdout).toContain("loose has no replica");
   await rig.sql("UPDATE loose SET id = 2; INSERT INTO t VALUES (7)");
   await eventually(() => expect(rig.events()).toEqual(["insert 7"]));
+  await rig.project.succeed("snapshot", "main");
   await rig.sql("ALTER TABLE loose ADD PRIMARY KEY (id)");
-  await eventually(() => expect(rig.events()).toEqual(["insert 7", "snapshot 2"]));
+  await eventually(() => expect(rig.events()).toEqual(["insert 7", "snapshot 7", "snapshot 2"]));
   expect(await problems()).toEqual([]);
 });

@@ -76,6 +76,8 @@ test.each([
   const wrong = start.replace(/\d+$/, (last) => String(Number(last) + 10_000_000));
   connect(rig, { start: wrong });
   expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /start cannot be used/));
+  connect(rig, { start: "binlog.000001:0" });
+  expect(await rig.repcast("check")).toMatchObject(failure(2, /must be a file and a position/));
   connect(rig, { start });
   await rig.once();
   await insert(rig, 3);

@@ -35,6 +35,8 @@ const POSTGRES_KEYS = {
     "a timestamptz PRIMARY KEY",
     quoted(["-infinity", "0044-03-15 BC", "2031-02-03 04:05:06.000001", "infinity"]),
   ],
+  padded: ["a char(3), b bit(3), PRIMARY KEY (a, b)", ["'aa', '001'", "'aa', '010'", "'aa', '011'", "'ab', '000'"]],
+  moods: ["a feeling PRIMARY KEY", quoted(["z", "a", "m", "b"])],
   lists: ["a int[] PRIMARY KEY", quoted(["{}", "{1}", "{1,NULL}", "{1,2}", "{2}"])],
 };
 const MYSQL_KEYS = {
@@ -47,6 +49,10 @@ const MYSQL_KEYS = {
   bits: ["a bit(9) PRIMARY KEY", ["0", "1", "255", "256", "511"]],
   falling: ["a int, b varchar(9), PRIMARY KEY (a DESC, b)", PAIRS],
   prefixed: ["a text, PRIMARY KEY (a(2))", quoted(["aaa", "abz", "aca", "b", "ba"])],
+  lengthy: [
+    "a text COLLATE utf8mb4_unicode_ci, PRIMARY KEY (a(700))",
+    [9, 3, 7, 1, 8, 2, 5].map((last) => `concat(repeat('p', 690), ${last})`),
+  ],
 };
 const OWN_KEYS = {
   PostgreSQL: POSTGRES_KEYS,
@@ -72,7 +78,8 @@ describe.each(SOURCES)("on %s, a snapshot", (name, serverUrl) => {
   test("gives each row once, with the log's values, whatever its key", async () => {
     const tables: [string, [string, string[]]][] = Object.entries({ ...COMMON_KEYS, ...OWN_KEYS[name] });
     const setup = tables.map(([table, [columns]]) => `CREATE TABLE ${table} (${columns})`).join(";");
-    const rig = await createRig(setup, { serverUrl });
+    const types = "CREATE TYPE mood AS ENUM ('z', 'a', 'm', 'b'); CREATE DOMAIN feeling AS mood;";
+    const rig = await createRig(name === "PostgreSQL" ? types + setup : setup, { serverUrl });
     const connections = { db: { url: rig.database.url, snapshots: { chunkRows: 2 } } };
     rig.configure({ connections, subscriptions: { main: rig.subscription({ operations: ["insert"] }, ["*"]) } });
     await rig.once();

@@ -1,30 +1,12 @@
 import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { foldAgainst } from "../../tools/ordeal/fold.js";
+import { logs, rigOfAgents } from "../support/agents.js";
 import { startProxy } from "../support/proxy.js";
-import { createRig, eventually, KEYED_TABLE, reload, SOURCES, viaPort } from "../support/rig.js";
+import { eventually, KEYED_TABLE, reload, SOURCES, viaPort } from "../support/rig.js";
 
 const TAKEOVER_MS = 10_000;
-
-/** Agents of one configuration. The environment gives each its own data folder, file and way to the source. */
-async function rigOfAgents(serverUrl: string, setup = KEYED_TABLE, options = {}) {
-  const rig = await createRig(setup, { serverUrl });
-  const path = (name: string) => join(rig.project.folder, name);
-  rig.project.write("blocked", "");
-  const db = { url: `\${SOURCE}`, acknowledge: "delivered", ...options };
-  rig.configure({ data: `\${AGENT}`, connections: { db, out: `file:\${OUT}` } });
-  function start(agent: string, { isStuck = false, url = rig.database.url, args = ["run"] } = {}) {
-    Object.assign(rig.project.env, { AGENT: agent, SOURCE: url, OUT: `${isStuck ? "blocked/" : ""}${agent}.jsonl` });
-    return rig.project.start(...args);
-  }
-  const insert = (id: number) => rig.sql(`INSERT INTO t VALUES (${id}, '')`);
-  return { rig, path, start, insert };
-}
-
-const logs = (agent, phrase: string, timeoutMs?: number) =>
-  eventually(() => expect(agent.output.stderr).toContain(phrase), timeoutMs);
 
 describe.each(SOURCES)("on %s, with acknowledge: delivered", (name, serverUrl) => {
   test("the standby takes over from a killed agent whose folder is gone, with all that it had not delivered", async () => {

@@ -59,3 +59,15 @@ test("a row whose key moves behind a snapshot brings its large values, even with
   await rig.sql("UPDATE t SET id = 0 WHERE id = 40");
   await eventually(() => expect(rig.changes().find(({ op }) => op === "update").new).toMatchObject(whole(40)));
 });
+
+test("a key that the table can no longer hold leaves its own row's values unavailable, and stalls nothing", async () => {
+  const rig =
+    await createRig(`CREATE TYPE label AS ENUM ('a', 'b'); CREATE TABLE t (id label PRIMARY KEY, n int, note text);
+    ALTER TABLE t ALTER note SET STORAGE EXTERNAL; INSERT INTO t SELECT unnest('{a,b}'::label[]), 0, repeat('x', 9000)`);
+  rig.configure({ connections: { db: { url: rig.database.url, toast: "fetch" } } });
+  await rig.once();
+  await rig.sql("UPDATE t SET n = 1");
+  await rig.sql("ALTER TYPE label RENAME VALUE 'a' TO 'c'");
+  await rig.once();
+  expect(rig.changes().map(({ unavailable }) => unavailable)).toEqual([["note"], undefined]);
+});

@@ -1,9 +1,23 @@
 import type { ReaderKind } from "../../contracts/reader.js";
-import { openPrimary } from "../hosts.js";
+import { type Election, openPrimary } from "../hosts.js";
+import { GtidSet } from "./gtid-set.js";
 import { MysqlReader } from "./reader.js";
 import { readServer, requireWritable } from "./server.js";
 import { Session } from "./session.js";
 import { endpointsOf, type MysqlOptions, optionsSchema } from "./url.js";
+
+/** A primary that was replaced, and has come back, lacks its successor's transactions. */
+const BY_GTIDS: Election<Session, GtidSet> = {
+  async standingOf(session) {
+    await requireWritable(session);
+    const isMysql = (await readServer(session)).flavour === "mysql";
+    const [[text] = []] = await session.rawRows(`SELECT @@global.${isMysql ? "gtid_executed" : "gtid_binlog_state"}`);
+    // MariaDB names the last transaction of each server in each domain, which stands for all before it.
+    return GtidSet.parse(isMysql ? String(text) : String(text).replace(/(\d+-\d+)-/g, "$1:1-"));
+  },
+  isAbreast: (one, other) => one.covers(other),
+  nameOf: ({ endpoint }) => `${endpoint.host}:${endpoint.port}`,
+};
 
 const mysql: ReaderKind<MysqlOptions> = {
   options: optionsSchema,
@@ -13,8 +27,7 @@ const mysql: ReaderKind<MysqlOptions> = {
     return { database, defaultSchema: database, foldsCase: false };
   },
   async open(context) {
-    const rankOf = (session: Session): Promise<number> => requireWritable(session).then(() => 0);
-    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), rankOf);
+    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_GTIDS);
     return new MysqlReader(session, await readServer(session), context);
   },
 };

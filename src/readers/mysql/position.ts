@@ -30,13 +30,14 @@ export function parsePosition(text: string, flavour: Flavour): Position {
   return { ...coordinates, gtids: gtids === undefined ? undefined : parseGtids(gtids, flavour) };
 }
 
+const FIRST_EVENT = 4;
 const MYSQL_GTIDS = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}((:[a-z_]\w*)?:\d{1,18}(-\d{1,18})?)+$/i;
 const MARIADB_GTID = /^\d+-\d+-\d+$/;
 
 /** A connection's `start`, with the line breaks that a server or a dump puts into a long set. Undefined if malformed. */
 export function parseStart(text: string): Position | undefined {
   const [, file, offset] = /^([^(].*\.\d+)\s*:\s*(\d{1,15})$/.exec(text.trim()) ?? [];
-  if (file) return { file, offset: Number(offset) };
+  if (file) return Number(offset) >= FIRST_EVENT ? { file, offset: Number(offset) } : undefined;
   const entries = text.replace(/\s|\\n/g, "").split(",");
   if (entries.every((entry) => MYSQL_GTIDS.test(entry))) return { ...NO_FILE, gtids: GtidSet.parse(entries.join()) };
   return entries.every((entry) => MARIADB_GTID.test(entry))

@@ -34,6 +34,8 @@ export class MysqlScanner implements Scanner {
     const session = await beside.sibling(signal);
     // The server's default may be one that reads uncommitted rows, or locks those that it reads.
     await session.rows("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    // A key of prefixes has to be sorted, and by default a sort looks only at a value's first kilobyte.
+    await session.rows("SET max_sort_length = 65536, sort_buffer_size = 8388608");
     return new MysqlScanner(session, server, tracker, signal);
   }
 

@@ -9,12 +9,14 @@ import {
   hasSamePublications,
   otherSourceError,
   readArrangement,
+  startError,
 } from "./arrangement.js";
 import { unpublished } from "./inspection.js";
+import { labelOf, relabel } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import type { Memo } from "./memo.js";
 import type { PostgresOptions } from "./options.js";
-import { type Captured, publishedOperations, readPublishedTables } from "./publications.js";
+import { type Captured, entriesIn, publishedOperations, readPublishedTables } from "./publications.js";
 import type { Session } from "./session.js";
 import { dropSlot } from "./slot.js";
 
@@ -30,7 +32,11 @@ async function publishedNow(session: Session, { memo, publications }: Arrangemen
 /** Goes on at `position` with the slot and the publications as they are. */
 async function adopted(session: Session, arrangement: Arrangement, position: string): Promise<Bookmark> {
   const publicationIds = arrangement.publications.map(({ oid }) => oid);
-  return { position, memo: { ...arrangement.memo, publicationIds, tables: await publishedNow(session, arrangement) } };
+  const tables = await publishedNow(session, arrangement);
+  return {
+    position,
+    memo: { ...arrangement.memo, publicationIds, tables, entries: entriesIn(arrangement.publications) },
+  };
 }
 
 /** What a first run would find, but with what an earlier memo knows of who made it. */
@@ -49,6 +55,15 @@ async function afresh(session: Session, bookmark: Bookmark, context: Context): P
   return readArrangement(session, { position: null, memo }, context);
 }
 
+/** A slot that was made again looks just like one that another agent has moved while this one was stopped. */
+function refuseUnseenTurn({ slot, memo }: Arrangement, position: string | null): undefined {
+  if (!position || !slot?.confirmed || parseLsn(slot.confirmed) <= parseLsn(position)) return;
+  throw gap(
+    `the slot ${memo.slot} is at ${slot.confirmed}, past the queue's ${position}: it was made again, or another ` +
+      "agent had the source while this one was stopped, in which case nothing is missing",
+  );
+}
+
 /** The slot is where the agents have delivered to, so one that is ahead of the queue is no gap after a rival's turn. */
 export async function takeOver(
   session: Session,
@@ -57,8 +72,12 @@ export async function takeOver(
   context: Context,
 ): Promise<Bookmark | undefined> {
   const { position } = bookmark;
-  if (bookmark.memo !== null && !hadRival) return undefined;
-  if (otherSourceError(await readArrangement(session, bookmark, context), session, context.name)) return undefined;
+  const { start } = context.options;
+  const known = await readArrangement(session, bookmark, context);
+  if (otherSourceError(known, session, context.name)) return undefined;
+  if (bookmark.memo !== null && !hadRival) return refuseUnseenTurn(known, position);
+  const label = labelOf(known);
+  if (label?.gap) throw gap(`another agent has stopped, because ${label.gap}`);
   const arrangement = await afresh(session, bookmark, context);
   const { slot, memo } = arrangement;
   if (!slot && hadRival) throw gap(`the slot ${memo.slot}, which another agent was reading, is gone`);
@@ -66,21 +85,28 @@ export async function takeOver(
   const obstacle = slot && adoptionError(arrangement, slot, true, context.name);
   if (obstacle) throw obstacle;
   if (!slot?.confirmed) return undefined;
-  const own = position ?? context.options.start;
+  // A slot that no agent is known to have moved must not pass over what lies between a dump and itself.
+  const lateness = start && !hadRival && !label ? startError(arrangement, start) : undefined;
+  if (lateness) throw lateness;
+  const own = position ?? start;
   if (own && parseLsn(own) >= parseLsn(slot.confirmed)) return undefined;
   return adopted(session, arrangement, slot.confirmed);
 }
 
-/** Gives up as little as it can: the slot is dropped only if it is useless, or holds what stopped the reader. */
+/** Gives up as little as it can: Repcast's slot is dropped only if it is useless, or holds what stopped the reader. */
 export async function passGap(
   session: Session,
   captured: Captured,
   bookmark: Bookmark,
+  hadRival: boolean,
   context: Context,
 ): Promise<Bookmark> {
   const old = await readArrangement(session, bookmark, context);
   const fresh = await afresh(session, bookmark, context);
-  const isContinuous = !continuityError(old, session, bookmark, context);
+  // A gap that only the label shows is another agent's, and what that one had read on to is unknown here.
+  const isHearsay = labelOf(fresh)?.gap !== undefined && (bookmark.position === null || hadRival);
+  const isContinuous = !isHearsay && !continuityError(old, session, bookmark, context);
+  if (labelOf(fresh)) await relabel(session, fresh, { gap: undefined });
   if (isContinuous && bookmark.position && unpublished(old, captured).length > 0) {
     return adopted(session, old, bookmark.position);
   }
@@ -92,6 +118,11 @@ export async function passGap(
   const memo = hasForked ? { ...fresh.memo, identity: `${server.systemId}-${server.timeline}` } : fresh.memo;
   const isSound = slot && !adoptionError(fresh, slot, true, context.name) && (!isOwnQueue || hasSamePublications(old));
   if (slot?.confirmed && isSound && !isContinuous) return adopted(session, { ...fresh, memo }, slot.confirmed);
+  if (slot && !slot.isLost && !memo.ownsSlot) {
+    const obstacle = adoptionError(fresh, slot, true, context.name);
+    if (obstacle) throw obstacle;
+    return adopted(session, { ...fresh, memo }, slot.serverLsn);
+  }
   if (slot) {
     await dropSlot(session, memo.slot);
     context.log.info(`dropped the slot ${memo.slot}`);

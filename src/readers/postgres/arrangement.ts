@@ -2,6 +2,7 @@ import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
 import { forkError, readFork } from "./failover.js";
+import { labelOf } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import type { Memo } from "./memo.js";
 import { defaultName, ownPublications, type PostgresOptions } from "./options.js";
@@ -40,6 +41,7 @@ async function firstMemo(session: Session, server: Server, context: ReaderContex
     ownsPublications: !isForeign,
     publicationIds: [],
     tables: {},
+    entries: {},
     fences: [],
   };
 }
@@ -98,12 +100,12 @@ export function adoptionError(
   return new RepcastError(
     "setup",
     `${name} exists, but the publication ${memo.publications[0]} does not, and a slot cannot use a younger one`,
-    "Name the publication that was made before the slot with publication: NAME.",
+    "Name the publication that was made before the slot with publication: NAME, or drop the slot.",
   );
 }
 
 /** Why the first run cannot begin at `start`. */
-function startError({ memo, slot }: Arrangement, start: string): RepcastError | undefined {
+export function startError({ memo, slot }: Arrangement, start: string): RepcastError | undefined {
   const refusal = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
   if (!slot?.confirmed) {
     const problem = `start is ${start}, but there is no slot ${memo.slot} that has kept the log from there`;
@@ -124,7 +126,7 @@ export const hasSamePublications = ({ memo, publications }: Arrangement): boolea
 export function continuityError(
   arrangement: Arrangement,
   session: Session,
-  { position, memo: saved }: Bookmark,
+  { position, memo: saved, isMoving }: Bookmark,
   { name, options }: ReaderContext<PostgresOptions>,
 ): RepcastError | undefined {
   const { memo, slot } = arrangement;
@@ -137,7 +139,9 @@ export function continuityError(
   }
   if (position === null) {
     const start = saved === null ? options.start : undefined;
-    const isExpected = saved !== null || options.slot !== undefined || start !== undefined;
+    const isForgotten = saved === null && labelOf(arrangement) !== undefined;
+    if (isForgotten && !slot) return gap(`the slot ${memo.slot}, which an earlier agent was reading, is gone`);
+    const isExpected = saved !== null || start !== undefined || (options.slot !== undefined && !isForgotten);
     return (
       (slot && adoptionError(arrangement, slot, isExpected, name)) ??
       (start ? startError(arrangement, start) : undefined)
@@ -146,5 +150,5 @@ export function continuityError(
   if (!hasSamePublications(arrangement)) {
     return gap(`the publication ${memo.publications.join(" or ")} was dropped, and the slot cannot use a new one`);
   }
-  return forkError(arrangement, position) ?? gapAt(position, memo.slot, slot);
+  return isMoving ? undefined : (forkError(arrangement, position) ?? gapAt(position, memo.slot, slot));
 }

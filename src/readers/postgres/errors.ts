@@ -17,6 +17,16 @@ const EXPLANATIONS: Readonly<Record<string, readonly [ErrorKind, string]>> = {
   "22P05": ["integrity", "The log holds a character that has no form in UTF-8. Repcast cannot skip it."],
 };
 
+/** The server cannot run a statement with these values on the tables as they are. Its own words may quote a value. */
+export class Misfit extends RepcastError {
+  constructor(
+    readonly code: string,
+    problem: string,
+  ) {
+    super("transient", problem);
+  }
+}
+
 export const sqlState = (error: unknown): string | undefined =>
   error instanceof pg.DatabaseError ? error.code : undefined;
 
@@ -36,5 +46,6 @@ export function explained(error: unknown): RepcastError {
     const trust = "Add sslrootcert=FILE with your CA's certificate to the URL, and use a host name that it certifies.";
     return new RepcastError("setup", `the server's certificate is not trusted: ${problem}`, trust);
   }
-  return new RepcastError("transient", problem);
+  const code = sqlState(error) ?? "";
+  return /^(22|23|42)/.test(code) ? new Misfit(code, problem) : new RepcastError("transient", problem);
 }

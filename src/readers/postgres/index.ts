@@ -1,6 +1,6 @@
 import type { ReaderKind } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
-import { openPrimary } from "../hosts.js";
+import { type Election, openPrimary } from "../hosts.js";
 import { optionsSchema, type PostgresOptions } from "./options.js";
 import { PostgresReader } from "./reader.js";
 import { readServer } from "./server.js";
@@ -8,11 +8,15 @@ import { Session } from "./session.js";
 import { endpointsOf } from "./url.js";
 
 /** A primary that was replaced, and has come back, is on an earlier timeline. */
-async function rankOf(session: Session): Promise<number> {
-  const { isStandby, timeline } = await readServer(session);
-  if (isStandby) throw new RepcastError("transient", `${session.config.host}:${session.config.port} is a standby`);
-  return timeline;
-}
+const BY_TIMELINE: Election<Session, number> = {
+  async standingOf(session) {
+    const { isStandby, timeline } = await readServer(session);
+    if (isStandby) throw new RepcastError("transient", `${BY_TIMELINE.nameOf(session)} is a standby`);
+    return timeline;
+  },
+  isAbreast: (one, other) => one >= other,
+  nameOf: ({ config }) => `${config.host}:${config.port}`,
+};
 
 const postgres: ReaderKind<PostgresOptions> = {
   options: optionsSchema,
@@ -23,7 +27,7 @@ const postgres: ReaderKind<PostgresOptions> = {
     foldsCase: true,
   }),
   async open(context) {
-    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), rankOf);
+    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_TIMELINE);
     return new PostgresReader(session, context);
   },
 };

@@ -1,4 +1,5 @@
 import type { Findings } from "../../contracts/reader.js";
+import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, quoted } from "../../model/table.js";
 import { gap, partitionWarning } from "../gap.js";
@@ -48,11 +49,15 @@ async function inspectForeign(
   }
 }
 
-/** The operations that were being captured, until somebody took them out of Repcast's own publications. */
+/** The operations that were being captured, until somebody took them out of the publications, if only for a while. */
 export function unpublished({ memo, publications }: Arrangement, captured: Captured): string[] {
   const published = publishedOperations(publications);
-  return (memo.ownsPublications ? captured : []).flatMap(({ table, operations }) => {
-    const lost = memo.tables[table.oid]?.filter((op) => operations.has(op) && !published.get(table.oid)?.includes(op));
+  const entries = new Set(publications.flatMap(({ tables }) => tables.map(({ entry }) => entry)));
+  return captured.flatMap(({ table, operations }) => {
+    const [entry, now] = [memo.entries[table.oid], published.get(table.oid)];
+    const isPutBack = entry !== undefined && now !== undefined && !entries.has(entry);
+    const isLost = (op: Operation): boolean => isPutBack || (memo.ownsPublications && !now?.includes(op));
+    const lost = memo.tables[table.oid]?.filter((op) => operations.has(op) && isLost(op));
     return lost?.length ? `${lost.join(", ")} for ${qualifiedName(table)}` : [];
   });
 }
@@ -60,7 +65,6 @@ export function unpublished({ memo, publications }: Arrangement, captured: Captu
 function inspectOwn(arrangement: Arrangement, captured: Captured, { errors }: Findings): void {
   const { server, memo, publications } = arrangement;
   const { statements, added } = planPublications(memo, publications, captured, logsStoredColumns(server));
-  for (const lost of unpublished(arrangement, captured)) errors.push(gap(`somebody stopped publishing ${lost}`));
   const lacksCreate = publications.length < memo.publications.length && !server.mayCreate;
   const lacks = [
     ...(lacksCreate ? [`CREATE (GRANT CREATE ON DATABASE ${server.sqlDatabase} TO ${server.sqlUser};)`] : []),
@@ -96,6 +100,8 @@ export async function inspectSetup(
       findings.warnings.push(`${qualifiedName(table)} has generated columns that the log leaves out`);
     }
   }
+  for (const lost of unpublished(arrangement, captured))
+    findings.errors.push(gap(`somebody stopped publishing ${lost}`));
   if (memo.ownsPublications) return inspectOwn(arrangement, captured, findings);
   for (const publication of publications) await inspectForeign(session, publication, captured, findings);
 }

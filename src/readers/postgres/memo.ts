@@ -31,5 +31,7 @@ export interface Memo {
   readonly publicationIds: readonly number[];
   /** The operations that are being captured, by table id. */
   readonly tables: Readonly<Record<number, readonly Operation[]>>;
+  /** By table id, the id of its entry in a publication. A table that was taken out and put back has another. */
+  readonly entries: Readonly<Record<number, number>>;
   readonly fences: readonly Fence[];
 }

@@ -16,21 +16,23 @@ export interface Publication {
   readonly oid: number;
   readonly name: string;
   readonly isOwned: boolean;
+  readonly comment: string | null;
   readonly operations: readonly Operation[];
   readonly isViaRoot: boolean;
   readonly hasStoredColumns: boolean;
   /** The tables that it names. One for a schema, or for all tables, has others too. */
-  readonly tables: readonly { oid: number; sqlName: string; isFiltered: boolean }[];
+  readonly tables: readonly { oid: number; entry: number; sqlName: string; isFiltered: boolean }[];
 }
 
 // to_jsonb reads the columns that only later versions have.
 const SELECT_PUBLICATIONS = `
   SELECT oid, pubname AS name, pg_has_role(pubowner, 'USAGE') AS "isOwned", pubviaroot AS "isViaRoot",
+    obj_description(oid, 'pg_publication') AS comment,
     to_jsonb(p) @> '{"pubgencols": "s"}' AS "hasStoredColumns",
     array_remove(ARRAY[CASE WHEN pubinsert THEN 'insert' END, CASE WHEN pubtruncate THEN 'truncate' END,
       CASE WHEN pubupdate THEN 'update' END, CASE WHEN pubdelete THEN 'delete' END], NULL) AS operations,
     (SELECT coalesce(json_agg(json_build_object('oid', c.oid::bigint, 'sqlName', format('%I.%I', nspname, relname),
-       'isFiltered', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL)), '[]')
+       'entry', r.oid::bigint, 'isFiltered', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL)), '[]')
      FROM pg_publication_rel r JOIN pg_class c ON c.oid = prrelid JOIN pg_namespace n ON n.oid = relnamespace
      WHERE prpubid = p.oid) AS tables
   FROM pg_publication p WHERE pubname = ANY ($1::text[]) ORDER BY array_position($1::text[], pubname::text)`;
@@ -57,6 +59,9 @@ export function publishedOperations(publications: readonly Publication[]): Map<n
   }
   return published;
 }
+
+export const entriesIn = (publications: readonly Publication[]): Memo["entries"] =>
+  Object.fromEntries(publications.flatMap(({ tables }) => tables.map(({ oid, entry }) => [oid, entry])));
 
 export const listOf = (tables: readonly { sqlName: string }[]): string =>
   tables.map(({ sqlName }) => `ONLY ${sqlName}`).join(", ");

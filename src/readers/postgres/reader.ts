@@ -9,6 +9,7 @@ import { Assembler } from "./assembler.js";
 import { type CatalogFacts, type PostgresTable, readTables } from "./catalog.js";
 import { failoverWarnings } from "./failover.js";
 import { inspectSetup } from "./inspection.js";
+import { relabel } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import type { Fence, Memo } from "./memo.js";
 import { defaultName, type PostgresOptions } from "./options.js";
@@ -60,7 +61,11 @@ export class PostgresReader implements Reader<PostgresTable> {
     return findings;
   }
 
-  async prepare(captured: Captured, bookmark: Bookmark, store: (bookmark: Bookmark) => void): Promise<PostgresTable[]> {
+  async prepare(
+    captured: Captured,
+    bookmark: Bookmark,
+    store: (bookmark: Bookmark) => void,
+  ): Promise<PostgresTable[] | undefined> {
     const arrangement = await this.soundArrangement(bookmark);
     const start = bookmark.memo === null ? this.context.options.start?.toUpperCase() : undefined;
     const save = (saved: Bookmark): void => {
@@ -87,7 +92,8 @@ export class PostgresReader implements Reader<PostgresTable> {
     const openScanner = async (scope: AbortSignal): Promise<Scanner> => {
       const own = await session.sibling(scope);
       await own.rows(PREFER_INDEX);
-      return new PostgresScanner(own, { ...facts, types: new TypeCatalog(own) }, assembler, scope);
+      const foreign = arrangement.memo.ownsPublications ? undefined : arrangement.publications[0]?.oid;
+      return new PostgresScanner(own, { ...facts, types: new TypeCatalog(own) }, assembler, scope, foreign);
     };
     const stream = new PostgresStream(session, { slot, publications, from }, assembler, context, openScanner);
     this.activeStream = stream;
@@ -103,8 +109,18 @@ export class PostgresReader implements Reader<PostgresTable> {
     return rows.map(textFormsOf(table));
   }
 
-  passGap(captured: Captured, bookmark: Bookmark): Promise<Bookmark> {
-    return passGap(this.session, captured, bookmark, this.context);
+  async settle(bookmark: Bookmark): Promise<void> {
+    await relabel(this.session, await readArrangement(this.session, bookmark, this.context), { added: undefined });
+  }
+
+  async noteGap(problem: string, bookmark: Bookmark): Promise<void> {
+    const arrangement = await readArrangement(this.session, bookmark, this.context);
+    if (otherSourceError(arrangement, this.session, this.context.name)) return;
+    await relabel(this.session, arrangement, { gap: problem.split(". ")[0] });
+  }
+
+  passGap(captured: Captured, bookmark: Bookmark, hadRival: boolean): Promise<Bookmark> {
+    return passGap(this.session, captured, bookmark, hadRival, this.context);
   }
 
   takeOver(bookmark: Bookmark, hadRival: boolean): Promise<Bookmark | undefined> {

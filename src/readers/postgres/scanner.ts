@@ -1,14 +1,17 @@
 import type { ChunkLimit, Scanner, TableChunk } from "../../contracts/scanner.js";
+import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName } from "../../model/table.js";
 import { collect, type Progress, type Readable, type Reading, readChunk } from "../chunks.js";
 import type { Assembler } from "./assembler.js";
 import { type CatalogFacts, type PostgresTable, readTable } from "./catalog.js";
+import { Misfit } from "./errors.js";
 import { type Answer, readableOf, STORES } from "./readable.js";
 import type { Session } from "./session.js";
 import { Visibility } from "./visibility.js";
 import { outwaitWriters } from "./writers.js";
 
 const MOST_REMEMBERED = 100_000;
+const UNDEFINED_TABLE = "42P01";
 const USUAL_ROWS_IN_PAGE = 50;
 
 const SELECT_ESTIMATE = `SELECT coalesce(sum(CASE WHEN reltuples > 0 THEN reltuples ELSE pg_stat_get_live_tuples(oid) END), 0)
@@ -31,6 +34,8 @@ export class PostgresScanner implements Scanner {
     private readonly facts: CatalogFacts,
     private readonly assembler: Assembler,
     private readonly signal: AbortSignal,
+    /** The id of a publication that somebody else keeps, and that may leave out rows or columns. */
+    private readonly foreignPublication?: number,
   ) {
     this.visibility = new Visibility(session, signal);
     assembler.onTransaction = (xid) => {
@@ -56,14 +61,21 @@ export class PostgresScanner implements Scanner {
     await outwaitWriters(session, { tables: [table.oid], whom: "committing", signal, waiting: say });
   }
 
-  read(name: TableName, from: unknown, limit: ChunkLimit): Promise<TableChunk | undefined> {
+  async read(name: TableName, from: unknown, limit: ChunkLimit): Promise<TableChunk | undefined> {
     let table: PostgresTable | undefined;
     const describe = async (): Promise<Readable<Answer> | undefined> => {
       table = await readTable(this.session, this.facts, name);
       if (table?.obstacleToReading) throw table.obstacleToReading;
-      return table && readableOf(this.session, table);
+      return table && readableOf(this.session, table, this.foreignPublication);
     };
-    return readChunk(describe, (...step) => this.readByPage(table?.oid ?? 0, ...step), from, limit);
+    try {
+      return await readChunk(describe, (...step) => this.readByPage(table?.oid ?? 0, ...step), from, limit);
+    } catch (error) {
+      // A table that was away for a moment is back by now.
+      if (!(error instanceof Misfit) || error.code === UNDEFINED_TABLE) throw error;
+      const problem = `PostgreSQL refuses to read it by its key, with SQLSTATE ${error.code}`;
+      throw new RepcastError("setup", problem, "Its log has the statement. Cancel the snapshot, and order another.");
+    }
   }
 
   async close(): Promise<void> {

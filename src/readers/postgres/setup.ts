@@ -3,9 +3,10 @@ import { qualifiedName, quoted } from "../../model/table.js";
 import type { Arrangement } from "./arrangement.js";
 import type { PostgresTable } from "./catalog.js";
 import { fenceBehindWriters } from "./fences.js";
+import { canLabel, labelOf, relabel } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import { type Fence, OPEN_END } from "./memo.js";
-import { alter, type Captured, planPublications, readPublications } from "./publications.js";
+import { alter, type Captured, entriesIn, planPublications, readPublications } from "./publications.js";
 import { hasFailoverSlots, logsStoredColumns } from "./server.js";
 import type { Session } from "./session.js";
 import { createSlot, dropSlot } from "./slot.js";
@@ -14,11 +15,11 @@ const SLOW_SLOT_MS = 2000;
 
 /**
  * Each step can be cut off and taken again. Publications come first: a slot cannot use one younger than itself.
- * Returns the tables that join a log already under way.
+ * Returns what `Reader.prepare` does.
  */
 export async function setUp(
   session: Session,
-  { memo: before, server, slot, publications: existing }: Arrangement,
+  arrangement: Arrangement,
   captured: Captured,
   {
     position,
@@ -26,9 +27,15 @@ export async function setUp(
     save,
   }: { readonly position: string | null; readonly start?: string; save(bookmark: Bookmark): void },
   context: ReaderContext<unknown>,
-): Promise<PostgresTable[]> {
-  const { log } = context;
-  const memo = { ...before, timeline: server.timeline };
+): Promise<PostgresTable[] | undefined> {
+  const { log, isShared } = context;
+  const { server, slot, publications: existing } = arrangement;
+  const plan = planPublications(arrangement.memo, existing, captured, logsStoredColumns(server));
+  const { steps = [], added: moving = [] } = arrangement.memo.ownsPublications ? plan : {};
+  // A table that is about to change publications gets a new entry.
+  const entries = { ...arrangement.memo.entries };
+  for (const { oid } of moving) delete entries[oid];
+  const memo = { ...arrangement.memo, timeline: server.timeline, entries };
   // A new slot waits for open transactions by itself.
   const novel = (position ? captured : [])
     .map(({ table, operations }) => ({
@@ -44,10 +51,10 @@ export async function setUp(
   // With the new tables fenced off, the others can stream meanwhile. And a slot's creation goes on if the agent is
   // killed, so the next run must know it for its own.
   if (position || !slot) save({ position, memo: { ...memo, fences: fencesAt(OPEN_END) } });
-  if (memo.ownsPublications) {
-    const { steps } = planPublications(memo, existing, captured, logsStoredColumns(server));
-    for (const statements of steps) await alter(session, statements);
-  }
+  const joining = novel.map(({ table }) => table.oid).filter((oid) => !memo.tables[oid]);
+  const added = new Set([...(labelOf(arrangement)?.added ?? []), ...joining]);
+  if (isShared && joining.length > 0) await relabel(session, arrangement, { added: [...added] });
+  for (const statements of steps) await alter(session, statements);
   const publications = await readPublications(session, memo.publications);
   let fences = standing;
   if (novel.length > 0) {
@@ -63,12 +70,21 @@ export async function setUp(
     from = await createSlot(session, memo.slot, hasFailoverSlots(server)).finally(() => clearTimeout(notice));
     log.info(`created the slot ${memo.slot} at ${from}`);
   }
+  if (!position && slot && !memo.ownsSlot) log.info(`going on with the existing slot ${memo.slot}, from ${from}`);
   const tables = Object.fromEntries(captured.map(({ table, operations }) => [table.oid, [...operations]]));
   save({
     position: from ?? null,
-    memo: { ...memo, publicationIds: publications.map(({ oid }) => oid), tables, fences },
+    memo: {
+      ...memo,
+      publicationIds: publications.map(({ oid }) => oid),
+      tables,
+      entries: entriesIn(publications),
+      fences,
+    },
   });
-  return novel.map(({ table }) => table).filter(({ oid }) => !memo.tables[oid]);
+  await relabel(session, { memo, publications }, { gap: undefined });
+  if (!isShared || !canLabel({ memo, publications })) return undefined;
+  return captured.map(({ table }) => table).filter(({ oid }) => added.has(oid));
 }
 
 /** Drops what Repcast made, and says what it did. */

@@ -3,8 +3,9 @@ import type { LogStream, Patience } from "../../contracts/reader.js";
 import type { Scanner } from "../../contracts/scanner.js";
 import { RepcastError } from "../../model/errors.js";
 import { Flow } from "../flow.js";
+import { gap } from "../gap.js";
 import type { Assembler, Keepalive } from "./assembler.js";
-import { explained } from "./errors.js";
+import { explained, sqlState } from "./errors.js";
 import { parseLsn } from "./lsn.js";
 import { decode, type LogMessage } from "./pgoutput.js";
 import type { Session } from "./session.js";
@@ -15,6 +16,9 @@ const CATCH_UP_PING_MS = 100;
 /** A busy source would otherwise get a confirmation for every commit. */
 const CONFIRM_WITHIN_MS = 20;
 const GOODBYE_MS = 1000;
+const UNDEFINED_OBJECT = "42704";
+
+const youngPublication = (): RepcastError => gap("the slot has changes from a time when the publication did not exist");
 
 /** The log from the transport to the assembler, and the confirmations back. */
 export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogStream {
@@ -36,7 +40,7 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
       take: (message) => assembler.take(message),
       pauseSocket: () => this.transport.pause(),
       resumeSocket: () => this.transport.resume(),
-      explain: explained,
+      explain: (error) => (sqlState(error) === UNDEFINED_OBJECT ? youngPublication() : explained(error)),
       tick: (isListening) => this.confirm(isListening ? "wanted" : "unwanted"),
       // An older server's sender says nothing for as long as it takes to decode the rewrite of a large table.
       isBusy: () => isDecoding(session, subscription.slot),
@@ -45,6 +49,8 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
     const listener = {
       message: (buffer: Buffer) => this.receive(() => decode(buffer)),
       keepalive: (keepalive: Keepalive) => this.receive(() => keepalive),
+      // From version 18, the server only warns, and leaves the changes out.
+      notice: ({ routine }: { routine?: string }) => routine === "LoadPublications" && this.fail(youngPublication()),
     };
     this.transport = new Transport(session.config, subscription, listener, patience.signal);
     Promise.race([this.transport.ended, session.failure]).then(

@@ -4,6 +4,7 @@ import { perShape, quoted, type TableShape } from "../../model/table.js";
 import { FROM_SQL_TEXT } from "../../model/text-forms.js";
 import { equalTo } from "../keyset.js";
 import { type CatalogFacts, readTable } from "./catalog.js";
+import { Misfit } from "./errors.js";
 import { fromClause, readKey } from "./readable.js";
 import type { Session } from "./session.js";
 import { Visibility } from "./visibility.js";
@@ -33,9 +34,13 @@ async function lookupFor(shape: TableShape, oid: number, { session, facts }: Toa
   const table = await readTable(session, facts, oid);
   const key = table ? await readKey(session, table) : [];
   const indexes = key.map(({ name }) => shape.columns.findIndex((column) => column.name === name));
+  const isAsLogged = (index: number): boolean => {
+    const { name, type } = shape.columns[index] ?? {};
+    return table?.columns.some((now) => now.name === name && now.type.name === type?.name) ?? false;
+  };
   return (row, column) => {
-    const { name = "", type } = shape.columns[column] ?? {};
-    const isStill = table?.columns.some((now) => now.name === name && now.type.name === type?.name);
+    const { name = "" } = shape.columns[column] ?? {};
+    const isStill = [column, ...indexes].every(isAsLogged);
     const values = indexes.flatMap((index) => {
       const value = row[index];
       return typeof value !== "string" ? [] : shape.columns[index]?.type.kind === "binary" ? `\\x${value}` : value;
@@ -83,7 +88,7 @@ export class ToastFetcher {
   async flush(xid: number): Promise<void> {
     const { session, sink, facts } = this.context;
     const held: (Held | undefined)[] = this.held;
-    const sql = await this.queryFor(this.held);
+    const queries = await this.queriesFor(this.held);
     [this.held, this.heldBytes, this.wanted] = [[], 0, 0];
     // Until the transaction is visible, the table may give the value from before it.
     await this.visibility.await([xid]);
@@ -92,6 +97,7 @@ export class ToastFetcher {
       for (; passed < end; held[passed++] = undefined) sink.change((held[passed] as Held).change);
     }
     function fill([place, column, text = null, typeOid]: (string | null)[]): void {
+      if (Number(place) < passed) return;
       passUpTo(Number(place));
       const { table, new: row } = (held[Number(place)] as Held).change;
       const type = table.columns[Number(column)]?.type;
@@ -99,7 +105,13 @@ export class ToastFetcher {
       if (!type || type.name !== facts.types.typeOf(Number(typeOid))?.name) return;
       (row as Value[])[Number(column)] = text === null ? null : (FROM_SQL_TEXT[type.kind]?.(text) ?? text);
     }
-    if (sql) await session.eachTextRow(sql, fill);
+    const fits = (sql: string): Promise<boolean> =>
+      session.eachTextRow(sql, fill).then(
+        () => true,
+        (error: unknown) => (error instanceof Misfit ? false : Promise.reject(error)),
+      );
+    // A key that the table can no longer hold, such as an enum's former label, costs its own row's values alone.
+    if (queries.length > 0 && !(await fits(queries.join(" UNION ALL ")))) for (const sql of queries) await fits(sql);
     passUpTo(held.length);
   }
 
@@ -110,7 +122,7 @@ export class ToastFetcher {
     return (row ?? []).flatMap((value, index) => (value === UNAVAILABLE && sink.reads(table, index) ? index : []));
   }
 
-  private async queryFor(held: readonly Held[]): Promise<string> {
+  private async queriesFor(held: readonly Held[]): Promise<string[]> {
     const branches: string[] = [];
     for (const [place, { change, oid, missing }] of held.entries()) {
       const cache = this.cacheFor(change.table);
@@ -120,6 +132,6 @@ export class ToastFetcher {
         if (lookup) branches.push(`SELECT ${place}, ${column}, ${lookup}`);
       }
     }
-    return branches.join(" UNION ALL ");
+    return branches;
   }
 }

@@ -22,6 +22,7 @@ export interface TransportListener {
   /** The buffer is reused once this returns. */
   message(buffer: Buffer): void;
   keepalive(keepalive: Keepalive): void;
+  notice(notice: { readonly routine?: string }): void;
 }
 
 /** The replication connection. This is the only file that reaches into pg-logical-replication, or below pg's API. */
@@ -52,7 +53,8 @@ export class Transport {
       parse: listener.message,
       start: async (client) => {
         this.client = client;
-        await client.query(LIFT_TIMEOUTS);
+        client.on("notice", listener.notice);
+        await client.query(`SET client_min_messages = warning; ${LIFT_TIMEOUTS}`);
         const options = `proto_version '1', publication_names '${names}'`;
         return client.query(`START_REPLICATION SLOT ${quoted(slot)} LOGICAL ${formatLsn(from)} (${options})`);
       },

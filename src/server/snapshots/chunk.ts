@@ -4,13 +4,15 @@ import type { TableChunk } from "../../contracts/scanner.js";
 import { type Change, checkedBytes, type Transaction } from "../../model/change.js";
 import { timeTextOf } from "../../model/text-forms.js";
 import type { Queue } from "../../queue/queue.js";
-import type { Scan } from "../../queue/scans.js";
+import { newRun, type Scan } from "../../queue/scans.js";
 import type { CaptureFilter } from "../../select/capture-filter.js";
 import { rowFilter } from "../../select/row-filter.js";
 import { Overlay } from "./overlay.js";
 
 /** So many stored chunks are looked through before the stream and the deliveries get a turn. */
 const CHUNKS_IN_TURN = 64;
+/** A data folder that is restored from a copy gives the same sequences to other rows. */
+const PROCESS = newRun();
 
 export interface Merging {
   readonly source: string;
@@ -41,8 +43,8 @@ export async function bringUpToDate(
 ): Promise<boolean> {
   const [first] = rows;
   const overlay = first && new Overlay(first.table, rows);
-  // Whatever the read saw is then in the queue, so no older change can follow these rows.
-  if (overlay) await stream.catchUp();
+  // Whatever the read saw is then in the queue: no older change can follow these rows, nor pass a scan that has ended.
+  await stream.catchUp();
   queue.flush();
   for (let sequence = seen, looks = 1; overlay && sequence < queue.head(source); looks++) {
     if (queue.hasPruned(source, sequence)) return false;
@@ -65,5 +67,5 @@ export function transactionsOf({ run }: Scan, { source, queue }: Merging): (sequ
     position: queue.bookmark(source).position ?? "",
     commitTime: timeTextOf(Date.now() * 1000),
   };
-  return (sequence) => ({ id: `${source}:snapshot:${run}:${sequence}`, ...common });
+  return (sequence) => ({ id: `${source}:snapshot:${run}:${sequence}-${PROCESS}`, ...common });
 }

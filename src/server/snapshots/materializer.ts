@@ -3,12 +3,13 @@ import type { SourceEntry } from "../../config/schema.js";
 import type { LogStream } from "../../contracts/reader.js";
 import type { ChunkLimit, Scanner } from "../../contracts/scanner.js";
 import type { Change } from "../../model/change.js";
-import { classified } from "../../model/errors.js";
+import { classified, RepcastError } from "../../model/errors.js";
 import { qualifiedName } from "../../model/table.js";
 import type { Cursor } from "../../queue/cursor.js";
 import type { Scan } from "../../queue/scans.js";
 import type { Reporter } from "../reporter.js";
 import type { Attempt, Task } from "../retry.js";
+import { isListed, type Roster } from "../roster.js";
 import { bringUpToDate, changesIn, type Merging, transactionsOf } from "./chunk.js";
 import { bytesWithin, FIRST_ROWS, restUntil, rowsAfter } from "./pace.js";
 
@@ -16,6 +17,7 @@ import { bytesWithin, FIRST_ROWS, restUntil, rowsAfter } from "./pace.js";
 const CHUNKS_AHEAD = 2;
 const LONGEST_NAP_MS = 100;
 const REREAD_AFTER_MS = 100;
+const ABSENT_RETRY_MS = 500;
 const NOTABLE_REREADS = 10;
 
 export interface MaterializerContext extends Merging {
@@ -25,6 +27,7 @@ export interface MaterializerContext extends Merging {
   readonly isOnce: boolean;
   /** Whether rows that are queued for it would be delivered. */
   isLive(cursor: Cursor): boolean;
+  rosterOf(subscription: string): Roster | undefined;
   reasonToPause(): string | undefined;
   progressed(): void;
 }
@@ -129,10 +132,14 @@ export class Materializer implements Task {
     const [limit, startMs] = [this.limitFor(scan, lane), performance.now()];
     const read = await this.orFail(scan, subject, async () => {
       const chunk = await scanner.read(scan, JSON.parse(scan.place), limit);
-      if (!chunk) reporter.log.warn(`${subject} ends, since the table is gone`);
-      const { rows = [], next = null } = chunk ?? {};
+      // Another table may have taken the name, and not be in the log yet.
+      if (!chunk || !isListed(context.rosterOf(scan.subscription), { ...scan, incarnation: chunk.incarnation }))
+        return this.awaitTable(lane, waiting);
+      const { table, rows, next } = chunk;
+      if (table.key.length === 0 && next !== null && scan.place === "null")
+        reporter.log.warn(`${subject} has no key to go by, so a row that is written meanwhile may come twice or never`);
       lane.tuning = { scan: scan.id, rows: rowsAfter(limit, rows, performance.now() - startMs) };
-      return { next, rowsRead: rows.length, rows: chunk ? changesIn(chunk, scan, context.filter) : [] };
+      return { next, rowsRead: rows.length, rows: changesIn(chunk, scan, context.filter) };
     });
     if (!read) return;
     const { next, rowsRead, rows } = read;
@@ -156,6 +163,13 @@ export class Materializer implements Task {
     lane.restUntilMs = Math.max(lane.restUntilMs, performance.now() + REREAD_AFTER_MS);
     if (++lane.rereads >= NOTABLE_REREADS)
       waiting("a lull in the changes, whose rows it cannot tell if their key is hidden");
+  }
+
+  /** A table may be away for a moment of a migration. If it stays away, the lookout withdraws the scan. */
+  private awaitTable(lane: Lane, waiting: (obstacle: string) => void): undefined {
+    if (this.context.isOnce) throw new RepcastError("setup", "the table was dropped or replaced", "Run again.");
+    waiting("the table, which was dropped or replaced");
+    lane.restUntilMs = performance.now() + ABSENT_RETRY_MS;
   }
 
   /** What is wrong with one table stops that table alone. */
