@@ -51,7 +51,7 @@ async function measure(database: ScratchDatabase, project: ScratchProject, optio
     "writer's transactions": transactions,
     ...Object.fromEntries(Object.entries(counts).map(([op, count]) => [`${op} messages`, count])),
     kills: killedAt.length,
-    "chunks read twice": Number((twice / CHUNK_ROWS).toFixed(1)),
+    "chunks read twice": Math.max(0, Number((twice / CHUNK_ROWS).toFixed(1))),
     "peak MB": Math.max(...peaks),
     "rows that differ": differences.length,
   });

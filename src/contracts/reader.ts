@@ -40,7 +40,7 @@ export interface Bookmark {
   readonly position: string | null;
   /** The reader's own notes, as JSON. */
   readonly memo: unknown;
-  /** Set when a stream is seen to be moving it on, so that a source which is past it has no gap. */
+  /** Set when a stream may be moving it on, so that a source which is past it has no gap. */
   readonly isMoving?: boolean;
 }
 
@@ -106,15 +106,15 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   ): Promise<Table[] | undefined>;
   /** The rows that those tables had before are delivered. */
   settle?(bookmark: Bookmark): Promise<void>;
-  /** Leaves word of a gap for the next `takeOver`, which could not tell it otherwise, until `passGap`. */
-  noteGap?(problem: string, bookmark: Bookmark): Promise<void>;
+  /** If `failure` is a gap, leaves word of it until `passGap`, since a later look might not find it. */
+  noteGap?(failure: RepcastError, bookmark: Bookmark): Promise<void>;
   stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
   /** Some current rows, with the values that the log would give. */
   sample(table: Table, limit: number): Promise<Row[]>;
   /** Removes what `prepare` created, and says what it did. An `integrity` error means that this is another source. */
   teardown(bookmark: Bookmark): Promise<string[]>;
   /** Clears away what a gap has made useless, and returns the bookmark from which `prepare` can start again. */
-  passGap(captured: readonly CapturedTable<Table>[], bookmark: Bookmark, hadRival: boolean): Promise<Bookmark>;
+  passGap(captured: readonly CapturedTable<Table>[], bookmark: Bookmark): Promise<Bookmark>;
   /**
    * Whether this connection has the source's one lock, which it takes if it is free. The source gives it up when the
    * connection closes, or is silent for its timeout.

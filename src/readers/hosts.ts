@@ -38,7 +38,12 @@ export async function openPrimary<Endpoint, Peer extends { close(): Promise<void
   });
   await Promise.race([Promise.allSettled(attempts), sleep(GRACE_MS)]);
   const primaries = answers.flat();
-  const chosen = primaries.find((one) => primaries.every((other) => isAbreast(one.standing, other.standing)))?.peer;
+  let chosen: Peer | undefined;
+  for (const { peer, standing } of primaries) {
+    // Hosts that copy each other's writes were asked at different moments, so one that seems behind is asked again.
+    const leads = (own: Standing): boolean => primaries.every((other) => isAbreast(own, other.standing));
+    if (!chosen && (leads(standing) || (await standingOf(peer).then(leads, () => false)))) chosen = peer;
+  }
   for (const attempt of attempts)
     attempt.then((peer) => (peer === chosen ? undefined : peer.close())).catch(() => undefined);
   if (chosen) return chosen;

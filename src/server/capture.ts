@@ -61,7 +61,7 @@ export class Capture implements Task {
       this.endSurvey();
       return await this.notingGaps(this.prepareAndRead(reader, plan, attempt));
     } catch (error) {
-      if (reader) await this.warnSuccessor(reader, classified(error));
+      if (reader) await this.leaveWord(reader, classified(error));
       throw error;
     } finally {
       await reader?.close();
@@ -79,19 +79,19 @@ export class Capture implements Task {
     queue.atomically(() => {
       for (const next of bookmark ? [NEW_BOOKMARK, bookmark] : []) queue.saveBookmark(name, next);
       for (const cursor of cursors) queue.skipBacklog(cursor);
-      queue.noteRival(name, false);
+      if (bookmark) queue.noteRival(name, true);
     });
     for (const cursor of cursors) cursor.reload();
     if (bookmark) this.reporter.log.info(`going on from ${bookmark.position}, up to where everything was delivered`);
-    this.lookout.followsRival = bookmark !== undefined;
     this.mustTakeOver = false;
   }
 
-  /** An agent that goes on from the source alone would pass over a gap that only this queue shows. */
-  private async warnSuccessor(reader: Reader, { kind, problem }: RepcastError): Promise<void> {
-    if (kind !== "integrity" || this.source.acknowledge !== "delivered" || this.mustTakeOver) return;
-    await reader.noteGap?.(problem, this.context.queue.bookmark(this.name)).catch((error: unknown) => {
-      this.reporter.log.warn(`a standby cannot be told of the gap: ${classified(error).message}`);
+  /** A gap that a stray data folder finds at its start is that folder's own, and must not stop the rightful one. */
+  private async leaveWord(reader: Reader, failure: RepcastError): Promise<void> {
+    const isRightful = this.isPrepared || (this.source.acknowledge === "delivered" && !this.mustTakeOver);
+    if (failure.kind !== "integrity" || !isRightful) return;
+    await reader.noteGap?.(failure, this.context.queue.bookmark(this.name)).catch((error: unknown) => {
+      this.reporter.log.warn(`the gap cannot be noted in the source: ${classified(error).message}`);
     });
   }
 

@@ -2,6 +2,7 @@ import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
 import { suggest } from "../contracts/spelling.js";
+import { counted } from "../contracts/units.js";
 import { classified, combined, RepcastError } from "../model/errors.js";
 import type { TableName } from "../model/table.js";
 import type { Queue } from "../queue/queue.js";
@@ -68,12 +69,14 @@ async function pass(
     establishedOf(subscriptions, queue),
   );
   if (errors.length > 0) throw combined(errors);
-  const stale = (await mayBeOvertaken(reader, source, queue)) ? queue.cursorRecords() : [];
-  const next = await reader.passGap(captured, queue.bookmark(name), queue.hadRival(name));
+  const isOvertaken = await mayBeOvertaken(reader, source, queue);
+  const stale = queue.cursorRecords().filter((cursor) => isOvertaken && cursor.source === name);
+  const discarded = Math.max(0, ...stale.map((cursor) => queue.undelivered(cursor)));
+  const next = await reader.passGap(captured, queue.bookmark(name));
   queue.atomically(() => {
     for (const bookmark of [NEW_BOOKMARK, next]) queue.saveBookmark(name, bookmark);
     queue.noteRival(name, false);
-    for (const cursor of stale) if (cursor.source === name) queue.skipBacklog(cursor);
+    for (const cursor of stale) queue.skipBacklog(cursor);
     for (const [subscription, tables] of takenBy) {
       const earlier = queue.roster<Roster>(subscription.name);
       const kept = earlier && byNameAlone(earlier);
@@ -87,7 +90,8 @@ async function pass(
   const save = (bookmark: Bookmark): void => queue.saveBookmark(name, bookmark);
   // A running agent does this next. Without one, the source must keep its log from now, and not from the next run.
   if (!desk.agent) await reader.prepare(captured, next, save);
-  return `${name} goes on from ${queue.bookmark(name).position ?? "now"}.`;
+  const loss = ` ${counted(discarded, "queued change")} that another agent may have overtaken will not be sent.`;
+  return `${name} goes on from ${queue.bookmark(name).position ?? "now"}.${discarded > 0 ? loss : ""}`;
 }
 
 /** Gives up the changes that a source or a subscription has lost, so that it can carry on. */

@@ -25,8 +25,6 @@ const SLOW_SET_UP = "new tables wait for open transactions to end";
 
 /** Keeps what a source logs, and each subscription's roster, in step with the source's tables. */
 export class Lookout {
-  /** Whether another agent has had the source, and may have missed a table that this one adds. */
-  followsRival = false;
   /** Each subscription's roster, once the log has its tables. */
   readonly enlisted = new Map<string, Roster>();
   /** The tables whose rows a shared source has on record as unsent. */
@@ -79,9 +77,8 @@ export class Lookout {
       .prepare(plan.captured, this.queue.bookmark(this.source), save)
       .finally(() => clearTimeout(notice));
     signal.throwIfAborted();
-    this.enlist(plan, this.followsRival && added ? new Set(added) : undefined);
+    this.enlist(plan, added);
     this.owed = new Set(added?.map(qualifiedName));
-    this.followsRival = false;
     for (const warning of plan.warnings) this.warn(warning);
     this.show(plan.problems);
   }
@@ -121,19 +118,25 @@ export class Lookout {
   }
 
   private async awaitChange(reader: Reader, signal: AbortSignal): Promise<void> {
-    while (this.owed.size > 0 && !this.isStale) {
-      await sleep(QUIET_MS, undefined, { signal });
-      await this.settle(reader);
-    }
     const retry = this.reporter.health.problems && setTimeout(() => this.catalogChanged(), PROBLEM_RETRY_MS);
-    if (!this.isStale) await once(this.changes, "changed", { signal }).finally(() => clearTimeout(retry));
-    clearTimeout(retry);
+    try {
+      while (this.owed.size > 0 && !this.isStale) {
+        await sleep(QUIET_MS, undefined, { signal });
+        await this.settle(reader);
+      }
+      if (!this.isStale) await once(this.changes, "changed", { signal });
+    } finally {
+      clearTimeout(retry);
+    }
     await sleep(QUIET_MS, undefined, { signal });
   }
 
-  private enlist({ takenBy }: Plan, missed?: ReadonlySet<SourceTable>): void {
-    const { queue } = this;
+  private enlist({ takenBy }: Plan, added?: readonly SourceTable[]): void {
+    const { queue, source } = this;
+    // After another agent's turn, the source knows better than the rosters which tables are new.
+    const missed = added && queue.hadRival(source) ? new Set(added) : undefined;
     queue.atomically(() => {
+      if (queue.hadRival(source)) queue.noteRival(source, false);
       for (const [subscription, tables] of takenBy) {
         const { name } = subscription;
         const earlier = queue.roster<Roster>(name);

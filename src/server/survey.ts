@@ -72,7 +72,8 @@ export async function survey(
 /** Where an agent with this queue would go on, if it got the source now. */
 async function startingPoint(reader: Reader, source: Source, own: Bookmark, queue?: QueueView): Promise<Bookmark> {
   const hadRival = queue?.hadRival(source.settings.name) ?? false;
-  return (source.acknowledge === "delivered" ? await reader.takeOver(own, hadRival) : undefined) ?? own;
+  const rivals = source.acknowledge === "delivered" ? await reader.takeOver(own, hadRival) : undefined;
+  return rivals ? { ...rivals, isMoving: true } : own;
 }
 
 /** The same, for a visitor, beside whom an agent may be reading into this queue. A failure is among its errors. */

@@ -75,7 +75,9 @@ test.each(PAIRS)("%s: a standby that is promoted under writes is followed with n
   if (name === "PostgreSQL") return;
   const former = rig.database.at(primary.url);
   await former.query("INSERT INTO t VALUES (1000000003, 0, '')").finally(() => former.disconnect());
-  expect((await rig.repcast("check")).stdout).toMatch(/take writes, and each lacks.*Make the former primary read-only/);
+  expect((await rig.repcast("check")).stdout).toMatch(
+    /take writes, and each lacks.*Make the former primary read-only/s,
+  );
 });
 
 test.each(PAIRS)("%s: a promoted standby that is behind the queue is a gap", async (_name, ...starts) => {

@@ -59,6 +59,23 @@ describe("a gap stops the reader until it is accepted", () => {
     await rig.project.succeed("accept-gap", "db");
     await rig.once();
     expect(rig.ids()).toEqual([2]);
+    // A new column list replaces the entry too, but leaves no moment without one.
+    await rig.sql("ALTER PUBLICATION theirs SET TABLE t (id, note)");
+    await rig.once();
+  });
+
+  test("when a publication was narrowed for a while, even after a restart", async () => {
+    const rig = await createRig();
+    const agent = await rig.run();
+    await rig.sql(`ALTER PUBLICATION ${rig.slot} SET (publish = 'delete')`);
+    await rig.sql("INSERT INTO t VALUES (1)");
+    expect((await agent.ended).code).toBe(1);
+    await rig.sql(`ALTER PUBLICATION ${rig.slot} SET (publish = 'insert, update, delete, truncate')`);
+    await rig.sql("INSERT INTO t VALUES (2)");
+    expect(await rig.repcast("run")).toMatchObject(failure(1, /was dropped or altered/));
+    await rig.project.succeed("accept-gap", "db");
+    await rig.once();
+    expect(rig.ids()).toEqual([2]);
   });
 
   test("when the data folder is an old copy", async () => {

@@ -73,4 +73,8 @@ test("a snapshot gives only the rows and columns that a DBA's publication does",
   rig.configure({ connections, subscriptions: { main: rig.subscription({ snapshot: true }) } });
   await rig.once();
   expect(rig.changes().map((change) => change.new)).toEqual([{ id: 1 }, { id: 3 }, { id: 5 }]);
+  await rig.sql("ALTER PUBLICATION theirs SET TABLE t WHERE (id % 2 = 1), TABLES IN SCHEMA public");
+  await rig.project.succeed("snapshot", "main");
+  await rig.once();
+  expect(rig.ids().slice(3)).toEqual(upTo(5));
 });

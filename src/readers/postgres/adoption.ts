@@ -45,17 +45,18 @@ async function afresh(session: Session, bookmark: Bookmark, context: Context): P
   if (fresh.server.isStandby) throw new RepcastError("setup", "this server is a standby", "Connect to the primary.");
   const earlier = bookmark.memo as Memo | null;
   if (earlier?.systemId !== fresh.memo.systemId || earlier.slot !== fresh.memo.slot) return fresh;
-  const { ownsSlot, ownsPublications, publications, identity } = earlier;
+  const { ownsSlot, ownsPublications, publications, identity, agent } = earlier;
   const memo = {
     ...fresh.memo,
     identity,
+    agent,
     ...(ownsSlot && { ownsSlot }),
     ...(ownsPublications && { ownsPublications, publications }),
   };
   return readArrangement(session, { position: null, memo }, context);
 }
 
-/** A slot that was made again looks just like one that another agent has moved while this one was stopped. */
+/** Without a label, a slot that was made again looks just like one that another agent has moved while this one was stopped. */
 function refuseUnseenTurn({ slot, memo }: Arrangement, position: string | null): undefined {
   if (!position || !slot?.confirmed || parseLsn(slot.confirmed) <= parseLsn(position)) return;
   throw gap(
@@ -75,8 +76,9 @@ export async function takeOver(
   const { start } = context.options;
   const known = await readArrangement(session, bookmark, context);
   if (otherSourceError(known, session, context.name)) return undefined;
-  if (bookmark.memo !== null && !hadRival) return refuseUnseenTurn(known, position);
   const label = labelOf(known);
+  if (bookmark.memo !== null && label?.agent === known.memo.agent) return undefined;
+  if (bookmark.memo !== null && !hadRival && !label?.agent) return refuseUnseenTurn(known, position);
   if (label?.gap) throw gap(`another agent has stopped, because ${label.gap}`);
   const arrangement = await afresh(session, bookmark, context);
   const { slot, memo } = arrangement;
@@ -98,16 +100,14 @@ export async function passGap(
   session: Session,
   captured: Captured,
   bookmark: Bookmark,
-  hadRival: boolean,
   context: Context,
 ): Promise<Bookmark> {
   const old = await readArrangement(session, bookmark, context);
   const fresh = await afresh(session, bookmark, context);
-  // A gap that only the label shows is another agent's, and what that one had read on to is unknown here.
-  const isHearsay = labelOf(fresh)?.gap !== undefined && (bookmark.position === null || hadRival);
-  const isContinuous = !isHearsay && !continuityError(old, session, bookmark, context);
-  if (labelOf(fresh)) await relabel(session, fresh, { gap: undefined });
-  if (isContinuous && bookmark.position && unpublished(old, captured).length > 0) {
+  const label = labelOf(fresh);
+  const isContinuous = !continuityError(old, session, bookmark, context) && !(label?.gap && !bookmark.position);
+  if (label) await relabel(session, fresh.memo, { agent: fresh.memo.agent, gap: undefined });
+  if (isContinuous && bookmark.position && (label?.gap || unpublished(old, captured).length > 0)) {
     return adopted(session, old, bookmark.position);
   }
   const { slot, server } = fresh;

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Bookmark, ReaderContext } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { gap } from "../gap.js";
@@ -31,6 +32,7 @@ async function firstMemo(session: Session, server: Server, context: ReaderContex
   // A DBA who ran the SQL that check prints has made both.
   const isForeign = pair[0] !== fallback && found.length === 1 && found[0] === pair[0];
   return {
+    agent: randomUUID(),
     systemId: server.systemId,
     identity: server.systemId,
     timeline: server.timeline,

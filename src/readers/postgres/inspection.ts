@@ -5,6 +5,7 @@ import { qualifiedName, quoted } from "../../model/table.js";
 import { gap, partitionWarning } from "../gap.js";
 import type { Arrangement } from "./arrangement.js";
 import type { PostgresTable } from "./catalog.js";
+import { labelOf } from "./label.js";
 import {
   type Captured,
   listOf,
@@ -52,10 +53,10 @@ async function inspectForeign(
 /** The operations that were being captured, until somebody took them out of the publications, if only for a while. */
 export function unpublished({ memo, publications }: Arrangement, captured: Captured): string[] {
   const published = publishedOperations(publications);
-  const entries = new Set(publications.flatMap(({ tables }) => tables.map(({ entry }) => entry)));
+  const ids = new Map(publications.flatMap(({ tables }) => tables.map(({ entry }) => [entry.form, entry.id])));
   return captured.flatMap(({ table, operations }) => {
     const [entry, now] = [memo.entries[table.oid], published.get(table.oid)];
-    const isPutBack = entry !== undefined && now !== undefined && !entries.has(entry);
+    const isPutBack = entry !== undefined && (ids.get(entry.form) ?? entry.id) !== entry.id;
     const isLost = (op: Operation): boolean => isPutBack || (memo.ownsPublications && !now?.includes(op));
     const lost = memo.tables[table.oid]?.filter((op) => operations.has(op) && isLost(op));
     return lost?.length ? `${lost.join(", ")} for ${qualifiedName(table)}` : [];
@@ -100,6 +101,8 @@ export async function inspectSetup(
       findings.warnings.push(`${qualifiedName(table)} has generated columns that the log leaves out`);
     }
   }
+  const noted = labelOf(arrangement)?.gap;
+  if (noted) findings.errors.push(gap(noted));
   for (const lost of unpublished(arrangement, captured))
     findings.errors.push(gap(`somebody stopped publishing ${lost}`));
   if (memo.ownsPublications) return inspectOwn(arrangement, captured, findings);

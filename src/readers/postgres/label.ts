@@ -1,18 +1,21 @@
 import pg from "pg";
 import { quoted } from "../../model/table.js";
 import type { Memo } from "./memo.js";
-import { alter, type Publication } from "./publications.js";
+import { alter, type Publication, readPublications } from "./publications.js";
 import type { Session } from "./session.js";
 
 const PREFIX = "Repcast: ";
 
-/** What an agent without the data folder must know. It is the comment on Repcast's own first publication. */
+/**
+ * What an agent without the data folder must know. The comment on Repcast's own first publication has one for each
+ * slot that has been made, so a labelled slot that is missing was dropped.
+ */
 export interface Label {
-  /** The slot has been made, so one that is missing was dropped. */
-  readonly slot: string;
+  /** From the memo of the last agent that read a shared source. */
+  readonly agent?: string;
   /** The ids of tables that joined the log late, and whose earlier rows may be undelivered. */
   readonly added?: readonly number[];
-  /** What stopped the last agent. */
+  /** A gap that has not been accepted. */
   readonly gap?: string;
 }
 
@@ -26,18 +29,19 @@ const bearerIn = ({ memo, publications }: Labelled): Publication | undefined =>
 
 export const canLabel = (labelled: Labelled): boolean => bearerIn(labelled)?.isOwned ?? false;
 
-export function labelOf(labelled: Labelled): Label | undefined {
+function labelsIn(labelled: Labelled): Map<string, Label> {
   const comment = bearerIn(labelled)?.comment;
-  const label: Label | undefined = comment?.startsWith(`${PREFIX}{`)
-    ? JSON.parse(comment.slice(PREFIX.length))
-    : undefined;
-  return label?.slot === labelled.memo.slot ? label : undefined;
+  return new Map(Object.entries(comment?.startsWith(`${PREFIX}{`) ? JSON.parse(comment.slice(PREFIX.length)) : {}));
 }
 
+export const labelOf = (labelled: Labelled): Label | undefined => labelsIn(labelled).get(labelled.memo.slot);
+
 /** Does nothing if the publication is somebody else's. */
-export async function relabel(session: Session, labelled: Labelled, change: Omit<Label, "slot">): Promise<void> {
+export async function relabel(session: Session, memo: Memo, change: Label): Promise<void> {
+  const labelled = { memo, publications: await readPublications(session, memo.publications) };
   const bearer = bearerIn(labelled);
-  const comment = PREFIX + JSON.stringify({ slot: labelled.memo.slot, ...labelOf(labelled), ...change });
+  const labels = labelsIn(labelled).set(memo.slot, { ...labelOf(labelled), ...change });
+  const comment = PREFIX + JSON.stringify(Object.fromEntries(labels));
   if (!bearer?.isOwned || comment === bearer.comment) return;
   await alter(session, [`COMMENT ON PUBLICATION ${quoted(bearer.name)} IS ${pg.escapeLiteral(comment)};`]);
 }

@@ -13,8 +13,16 @@ export interface Fence {
 /** Where a fence stands until the transactions that it must keep out are known to have ended. */
 export const OPEN_END = "FFFFFFFF/FFFFFFFF";
 
+/** A table's place in a publication. Its form stands for the publication, the row filter and the column list. */
+export interface Entry {
+  readonly id: number;
+  readonly form: string;
+}
+
 /** What the reader keeps in the queue, beside its position. */
 export interface Memo {
+  /** Tells this data folder from another agent's. */
+  readonly agent: string;
   readonly systemId: string;
   /** Goes in front of ids. It is the system id, unless a gap has let the same positions come again. */
   readonly identity: string;
@@ -31,7 +39,7 @@ export interface Memo {
   readonly publicationIds: readonly number[];
   /** The operations that are being captured, by table id. */
   readonly tables: Readonly<Record<number, readonly Operation[]>>;
-  /** By table id, the id of its entry in a publication. A table that was taken out and put back has another. */
-  readonly entries: Readonly<Record<number, number>>;
+  /** By table id. A table that was taken out of a publication and put back has an entry of that form with a new id. */
+  readonly entries: Readonly<Record<number, Entry>>;
   readonly fences: readonly Fence[];
 }

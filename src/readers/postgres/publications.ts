@@ -2,7 +2,7 @@ import type { CapturedTable } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { quoted } from "../../model/table.js";
 import type { PostgresTable } from "./catalog.js";
-import type { Memo } from "./memo.js";
+import type { Entry, Memo } from "./memo.js";
 import type { Session } from "./session.js";
 
 export type Captured = readonly CapturedTable<PostgresTable>[];
@@ -21,7 +21,7 @@ export interface Publication {
   readonly isViaRoot: boolean;
   readonly hasStoredColumns: boolean;
   /** The tables that it names. One for a schema, or for all tables, has others too. */
-  readonly tables: readonly { oid: number; entry: number; sqlName: string; isFiltered: boolean }[];
+  readonly tables: readonly { oid: number; entry: Entry; sqlName: string; isFiltered: boolean }[];
 }
 
 // to_jsonb reads the columns that only later versions have.
@@ -32,7 +32,8 @@ const SELECT_PUBLICATIONS = `
     array_remove(ARRAY[CASE WHEN pubinsert THEN 'insert' END, CASE WHEN pubtruncate THEN 'truncate' END,
       CASE WHEN pubupdate THEN 'update' END, CASE WHEN pubdelete THEN 'delete' END], NULL) AS operations,
     (SELECT coalesce(json_agg(json_build_object('oid', c.oid::bigint, 'sqlName', format('%I.%I', nspname, relname),
-       'entry', r.oid::bigint, 'isFiltered', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL)), '[]')
+       'entry', json_build_object('id', r.oid::bigint, 'form', md5((to_jsonb(r) - 'oid')::text)),
+       'isFiltered', coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL)), '[]')
      FROM pg_publication_rel r JOIN pg_class c ON c.oid = prrelid JOIN pg_namespace n ON n.oid = relnamespace
      WHERE prpubid = p.oid) AS tables
   FROM pg_publication p WHERE pubname = ANY ($1::text[]) ORDER BY array_position($1::text[], pubname::text)`;

@@ -45,6 +45,10 @@ const SELECT_PUBLISHED = `
        AND coalesce(attnum = ANY (prattrs), attgenerated = '' OR pubgencols = 's')) AS columns
     FROM pg_publication p LEFT JOIN pg_publication_rel ON prpubid = p.oid AND prrelid = $1 WHERE p.oid = $2) part`;
 
+// A publication of the table's whole schema overrules its row filter.
+const SELECT_WHOLE_SCHEMA = `SELECT FROM pg_publication_namespace JOIN pg_class c ON relnamespace = pnnspid
+  WHERE c.oid = $1 AND pnpubid = $2`;
+
 /** The catalog rows of table $1 and its partitions. Unlike pg_partition_tree, it waits for no lock. */
 export const STORES = `pg_class c WHERE relkind = 'r'
   AND (oid = $1 OR relispartition AND $1 IN (SELECT relid::oid FROM pg_partition_ancestors(c.oid)))`;
@@ -79,7 +83,8 @@ async function readPublished(
   const { database, schema, name, columns, key } = table;
   const kept = [...columns.entries()].filter(([, column]) => part?.columns?.includes(column.name) ?? true);
   const shape = narrowed({ database, schema, name, columns, key }, new Map(kept));
-  if (!part?.filter) return { shape, from: fromClause(table) };
+  const isFiltered = part?.filter && (await session.rows(SELECT_WHOLE_SCHEMA, [table.oid, publication])).length === 0;
+  if (!isFiltered) return { shape, from: fromClause(table) };
   return { shape, from: `FROM (SELECT *, ctid, tableoid ${fromClause(table)} WHERE ${part.filter}) t` };
 }
 

@@ -3,13 +3,14 @@ import type { Scanner } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
 import type { RepcastError } from "../../model/errors.js";
 import { quoted } from "../../model/table.js";
+import { gapIn } from "../gap.js";
 import { passGap, takeOver } from "./adoption.js";
 import { type Arrangement, continuityError, otherSourceError, readArrangement } from "./arrangement.js";
 import { Assembler } from "./assembler.js";
 import { type CatalogFacts, type PostgresTable, readTables } from "./catalog.js";
 import { failoverWarnings } from "./failover.js";
 import { inspectSetup } from "./inspection.js";
-import { relabel } from "./label.js";
+import { labelOf, relabel } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import type { Fence, Memo } from "./memo.js";
 import { defaultName, type PostgresOptions } from "./options.js";
@@ -109,18 +110,19 @@ export class PostgresReader implements Reader<PostgresTable> {
     return rows.map(textFormsOf(table));
   }
 
-  async settle(bookmark: Bookmark): Promise<void> {
-    await relabel(this.session, await readArrangement(this.session, bookmark, this.context), { added: undefined });
+  settle({ memo }: Bookmark): Promise<void> {
+    return relabel(this.session, memo as Memo, { added: undefined });
   }
 
-  async noteGap(problem: string, bookmark: Bookmark): Promise<void> {
-    const arrangement = await readArrangement(this.session, bookmark, this.context);
-    if (otherSourceError(arrangement, this.session, this.context.name)) return;
-    await relabel(this.session, arrangement, { gap: problem.split(". ")[0] });
+  async noteGap(failure: RepcastError, bookmark: Bookmark): Promise<void> {
+    const { session, context } = this;
+    const arrangement = await readArrangement(session, bookmark, context);
+    const gap = labelOf(arrangement)?.gap ?? gapIn(failure);
+    if (gap && !otherSourceError(arrangement, session, context.name)) await relabel(session, arrangement.memo, { gap });
   }
 
-  passGap(captured: Captured, bookmark: Bookmark, hadRival: boolean): Promise<Bookmark> {
-    return passGap(this.session, captured, bookmark, hadRival, this.context);
+  passGap(captured: Captured, bookmark: Bookmark): Promise<Bookmark> {
+    return passGap(this.session, captured, bookmark, this.context);
   }
 
   takeOver(bookmark: Bookmark, hadRival: boolean): Promise<Bookmark | undefined> {

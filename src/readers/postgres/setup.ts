@@ -48,12 +48,13 @@ export async function setUp(
     ...standing,
     ...novel.map(({ table, operations }) => ({ table: table.oid, operations, lsn })),
   ];
+  const joining = novel.map(({ table }) => table.oid).filter((oid) => !memo.tables[oid]);
+  const added = new Set([...(labelOf(arrangement)?.added ?? []), ...joining]);
+  const label = isShared ? { agent: memo.agent, added: added.size > 0 ? [...added] : undefined } : {};
+  if (position) await relabel(session, memo, label);
   // With the new tables fenced off, the others can stream meanwhile. And a slot's creation goes on if the agent is
   // killed, so the next run must know it for its own.
   if (position || !slot) save({ position, memo: { ...memo, fences: fencesAt(OPEN_END) } });
-  const joining = novel.map(({ table }) => table.oid).filter((oid) => !memo.tables[oid]);
-  const added = new Set([...(labelOf(arrangement)?.added ?? []), ...joining]);
-  if (isShared && joining.length > 0) await relabel(session, arrangement, { added: [...added] });
   for (const statements of steps) await alter(session, statements);
   const publications = await readPublications(session, memo.publications);
   let fences = standing;
@@ -82,7 +83,7 @@ export async function setUp(
       fences,
     },
   });
-  await relabel(session, { memo, publications }, { gap: undefined });
+  if (!position) await relabel(session, memo, label);
   if (!isShared || !canLabel({ memo, publications })) return undefined;
   return captured.map(({ table }) => table).filter(({ oid }) => added.has(oid));
 }

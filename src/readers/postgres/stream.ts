@@ -3,7 +3,6 @@ import type { LogStream, Patience } from "../../contracts/reader.js";
 import type { Scanner } from "../../contracts/scanner.js";
 import { RepcastError } from "../../model/errors.js";
 import { Flow } from "../flow.js";
-import { gap } from "../gap.js";
 import type { Assembler, Keepalive } from "./assembler.js";
 import { explained, sqlState } from "./errors.js";
 import { parseLsn } from "./lsn.js";
@@ -18,7 +17,12 @@ const CONFIRM_WITHIN_MS = 20;
 const GOODBYE_MS = 1000;
 const UNDEFINED_OBJECT = "42704";
 
-const youngPublication = (): RepcastError => gap("the slot has changes from a time when the publication did not exist");
+const youngPublication = (): RepcastError =>
+  new RepcastError(
+    "integrity",
+    "the slot has changes from a time when the publication did not exist, and PostgreSQL cannot give them",
+    "To skip to now, run repcast accept-gap for this connection, with --snapshot to send its tables again.",
+  );
 
 /** The log from the transport to the assembler, and the confirmations back. */
 export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogStream {
