@@ -1,12 +1,13 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { startPostgres } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 import { LOG_CASES } from "./log-cases.js";
 import { playCase, validatePlayed } from "./play-case.js";
 
 describe.each([
-  { server: "the usual PostgreSQL", version: undefined },
+  ...inFullRun({ server: "the usual PostgreSQL", version: undefined }),
   { server: "PostgreSQL 14", version: "14" },
   { server: "PostgreSQL 18", version: "18" },
 ])("on $server", ({ version }) => {

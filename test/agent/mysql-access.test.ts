@@ -3,16 +3,14 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { uniqueName } from "../../tools/scratch/database.js";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const withParts = (url: string, parts: object) => Object.assign(new URL(url), parts).href;
 const fixesIn = (output: string) => [...output.matchAll(/Run: (.*?;)/g)].map(([, sql]) => sql);
 
-describe.each([
-  ["MySQL", startMysql],
-  ["MariaDB", startMariadb],
-])("on %s", (_name, start) => {
+describe.each([["MySQL", startMysql], ...inFullRun(["MariaDB", startMariadb])])("on %s", (_name, start) => {
   const server = serverForSuite(() => start({ secure: true }));
   const newRig = () => createRig(KEYED_TABLE, { serverUrl: server.url });
 

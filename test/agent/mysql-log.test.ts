@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 import { MYSQL_CASES } from "./mysql-log-cases.js";
@@ -11,7 +12,7 @@ describe.each([
     "MySQL 8.0.21, with no GTIDs or checksums",
     () => startMysql({ version: "8.0.21", settings: { gtid_mode: "OFF", binlog_checksum: "NONE" } }),
   ],
-  ["MySQL 8.4", () => startMysql({ version: "8.4" })],
+  ...inFullRun(["MySQL 8.4", () => startMysql({ version: "8.4" })]),
   ["MySQL 9", () => startMysql({ version: "9" })],
   ["MariaDB, which compresses", () => startMariadb({ settings: { log_bin_compress: "ON" } })],
 ])("on %s", (name, start) => {

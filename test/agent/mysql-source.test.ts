@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, failure, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
@@ -9,8 +10,8 @@ import { serverForSuite } from "../support/suite-server.js";
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE other LIKE t`;
 describe.each([
   ["MySQL", () => startMysql()],
-  ["MySQL without GTIDs", () => startMysql({ settings: { gtid_mode: "OFF" } })],
-  ["MariaDB", () => startMariadb()],
+  ...inFullRun(["MySQL without GTIDs", () => startMysql({ settings: { gtid_mode: "OFF" } })]),
+  ...inFullRun(["MariaDB", () => startMariadb()]),
 ])("on %s", (name, start) => {
   const server = serverForSuite(start);
   const newRig = (setup = TWO_TABLES) => createRig(setup, { serverUrl: server.url });

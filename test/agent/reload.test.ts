@@ -3,12 +3,12 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { foldAgainst } from "../../tools/ordeal/fold.js";
 import { startProxy } from "../support/proxy.js";
-import { createRig, eventually, KEYED_TABLE, reload, SOURCES, viaPort } from "../support/rig.js";
+import { createRig, eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, viaPort } from "../support/rig.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE u (id int PRIMARY KEY)`;
 const SIDE = { side: "file:side.jsonl" };
 
-describe.each(SOURCES)("on %s, a reload", (_name, serverUrl) => {
+describe.each(UNLIKE_SOURCES)("on %s, a reload", (_name, serverUrl) => {
   test("adds and removes a subscription and its table, while another loses and repeats nothing", async () => {
     const rig = await createRig(`${CHURNED_TABLE}; CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)`, {
       serverUrl,

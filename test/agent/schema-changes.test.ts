@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { createRig, eventually, KEYED_TABLE, reload, SOURCES, upTo } from "../support/rig.js";
+import { createRig, eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, upTo } from "../support/rig.js";
 
 const distinct = (ids: number[]) => [...new Set(ids)].sort((a, b) => a - b);
 
-describe.each(SOURCES)("on %s", (name, serverUrl) => {
+describe.each(UNLIKE_SOURCES)("on %s", (name, serverUrl) => {
   test("every row arrives of a table that is created under a running pattern", async () => {
     const rig = await createRig(KEYED_TABLE, { serverUrl });
     rig.configure({ subscriptions: { main: rig.subscription({}, ["*"]) } });

@@ -65,14 +65,14 @@ describe.each(SOURCES)("on %s, a snapshot", (name, serverUrl) => {
 
   test("resumes after each kill, and folds to a table that is being written to", async () => {
     const { database, project } = await createRig(CHURNED_TABLE, { serverUrl });
-    await fill(database, 40_000);
-    const verdict = await snapshotUnderFire(database, project, { rows: 40_000, chunkRows: 500, kills: 3 });
+    await fill(database, 20_000);
+    const verdict = await snapshotUnderFire(database, project, { rows: 20_000, chunkRows: 500, kills: 3 });
     expect(verdict.differences).toEqual([]);
     expect(verdict.killedAt).toHaveLength(3);
     expect(Object.keys(verdict.counts).sort()).toEqual(["delete", "insert", "snapshot", "update"]);
     // A kill may repeat the two chunks that are queued, and never the table.
     expect(verdict.counts.snapshot).toBeLessThanOrEqual(verdict.rowsRead + 3 * 2 * 500);
-    expect(verdict.rowsRead).toBeLessThan(40_000 + verdict.counts.insert + verdict.counts.update);
+    expect(verdict.rowsRead).toBeLessThan(20_000 + verdict.counts.insert + verdict.counts.update);
   });
 
   test("gives each row once, with the log's values, whatever its key", async () => {

@@ -4,11 +4,11 @@ import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { foldAgainst } from "../../tools/ordeal/fold.js";
 import { logs, rigOfAgents } from "../support/agents.js";
 import { startProxy } from "../support/proxy.js";
-import { eventually, KEYED_TABLE, reload, SOURCES, viaPort } from "../support/rig.js";
+import { eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, viaPort } from "../support/rig.js";
 
 const TAKEOVER_MS = 10_000;
 
-describe.each(SOURCES)("on %s, with acknowledge: delivered", (name, serverUrl) => {
+describe.each(UNLIKE_SOURCES)("on %s, with acknowledge: delivered", (name, serverUrl) => {
   test("the standby takes over from a killed agent whose folder is gone, with all that it had not delivered", async () => {
     const { rig, path, start } = await rigOfAgents(serverUrl, CHURNED_TABLE);
     const first = start("a");

@@ -3,6 +3,7 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql, sysbenchProgram } from "../../tools/servers/index.js";
 import { readTopic } from "../support/kcat.js";
+import { inFullRun } from "../support/matrix.js";
 import { readResultset } from "../support/resultset.js";
 import { createRig } from "../support/rig.js";
 import { firstDeliveries, SOAK_SECONDS, SOAK_TIMEOUT_MS, whileKilling } from "../support/soak.js";
@@ -10,9 +11,9 @@ import { firstDeliveries, SOAK_SECONDS, SOAK_TIMEOUT_MS, whileKilling } from "..
 const TABLES = ["sbtest1", "sbtest2"];
 
 test.each([
-  ["MySQL", () => startMysql()],
+  ...inFullRun(["MySQL", () => startMysql()]),
   ["MySQL without GTIDs", () => startMysql({ settings: { gtid_mode: "OFF" } })],
-  ["MariaDB", () => startMariadb()],
+  ...inFullRun(["MariaDB", () => startMariadb()]),
 ])(
   "the tables folded from Kafka equal sysbench's on %s, though the agent is killed along the way",
   async (flavour, start) => {

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../src/config/load.js";
 import { NEW_BOOKMARK } from "../../src/contracts/reader.js";
 import { OPERATIONS } from "../../src/model/change.js";
-import { visitSource } from "../../src/operations/visit.js";
+import { visitSource } from "../../src/server/visit.js";
 import { startMariadb } from "../../tools/servers/index.js";
 import { createRig } from "../support/rig.js";
 import { BINARY_JSON, MARIADB_TYPES } from "./values-mysql-extras.js";

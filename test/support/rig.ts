@@ -6,6 +6,7 @@ import { readStatus } from "../../src/operations/status.js";
 import { defaultName } from "../../src/readers/postgres/options.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
 import { ScratchProject } from "../../tools/scratch/project.js";
+import { inFullRun } from "./matrix.js";
 
 export const KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, note text)";
 
@@ -15,6 +16,9 @@ export const SOURCES = [
   ["MySQL", process.env.MYSQL_URL],
   ["MariaDB", process.env.MARIADB_URL],
 ];
+
+/** For what MySQL and MariaDB do with the same code. */
+export const UNLIKE_SOURCES = [...SOURCES.slice(0, 2), ...inFullRun(...SOURCES.slice(2))];
 
 export const eventually = (check, timeout = 30_000) => vi.waitFor(check, { timeout, interval: 100 });
 

@@ -1,0 +1,2 @@
+/** Rows of a table of servers that only `npm run test:all` runs, since the others take nearly the same paths. */
+export const inFullRun = <Row>(...rows: Row[]): Row[] => (process.env.TEST_ALL ? rows : []);
