@@ -6,8 +6,11 @@ import { createRig, eventually, KEYED_TABLE, upTo } from "../support/rig.js";
 const idsOf = (messages) => messages.map(({ key }) => JSON.parse(key).id);
 
 test("init writes a configuration that runs, leaves the password out, and overwrites nothing", async () => {
-  const rig = await createRig(`${KEYED_TABLE}; CREATE TABLE keyless (line text); CREATE VIEW v AS TABLE t;
-    CREATE SCHEMA "Odd: #1"; CREATE TABLE "Odd: #1"."\${x}, *" (id int PRIMARY KEY); CREATE TABLE "null" (id int PRIMARY KEY)`);
+  const rig = await createRig(
+    `${KEYED_TABLE}; CREATE TABLE keyless (line text); CREATE VIEW v AS TABLE t;
+    CREATE SCHEMA "Odd: #1"; CREATE TABLE "Odd: #1"."\${x}, *" (id int PRIMARY KEY); CREATE TABLE "null" (id int PRIMARY KEY)`,
+    { asShipped: true },
+  );
   const path = join(rig.project.folder, "repcast.yaml");
   expect(await rig.repcast("init", rig.database.url)).toMatchObject({
     code: 2,

@@ -12,7 +12,7 @@ const fixesIn = (output: string) => [...output.matchAll(/Run: (.*?;)/g)].map(([,
 
 describe.each([["MySQL", startMysql], ...inFullRun(["MariaDB", startMariadb])])("on %s", (_name, start) => {
   const server = serverForSuite(() => start({ secure: true }));
-  const newRig = () => createRig(KEYED_TABLE, { serverUrl: server.url });
+  const newRig = (options = {}) => createRig(KEYED_TABLE, { serverUrl: server.url, ...options });
 
   async function expectDelivery(rig) {
     await rig.once();
@@ -121,7 +121,7 @@ describe.each([["MySQL", startMysql], ...inFullRun(["MariaDB", startMariadb])])(
   });
 
   test("init, render and tail work as they do for any source, and two agents do not displace each other", async () => {
-    const [rig, second] = [await newRig(), await newRig()];
+    const [rig, second] = [await newRig(), await newRig({ asShipped: true })];
     const other = await second.run();
     rmSync(join(rig.project.folder, "repcast.yaml"));
     await rig.project.succeed("init", rig.database.url);

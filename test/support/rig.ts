@@ -5,8 +5,8 @@ import { loadOutline } from "../../src/config/load.js";
 import { readStatus } from "../../src/operations/status.js";
 import { defaultName } from "../../src/readers/postgres/options.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
-import { ScratchProject } from "../../tools/scratch/project.js";
-import { inFullRun } from "./matrix.js";
+import { REPCAST, ScratchProject } from "../../tools/scratch/project.js";
+import { IS_FULL_RUN, inFullRun } from "./matrix.js";
 
 export const KEYED_TABLE = "CREATE TABLE t (id int PRIMARY KEY, note text)";
 
@@ -38,16 +38,18 @@ export const viaPort = (url: string, port: number) => Object.assign(new URL(url)
 /** A database and a project folder for one test. By default the subscription `main` sends `t` to a file, as JSON. */
 export async function createRig(
   setup = KEYED_TABLE,
-  { serverUrl = process.env.POSTGRES_URL, databaseOptions = "", outlivesServer = false } = {},
+  { serverUrl = process.env.POSTGRES_URL, databaseOptions = "", outlivesServer = false, asShipped = IS_FULL_RUN } = {},
 ) {
   const database = await ScratchDatabase.create(serverUrl, databaseOptions);
-  const project = new ScratchProject();
+  const project = new ScratchProject(asShipped ? REPCAST : process.env.BUNDLED_REPCAST);
   onTestFinished(async () => {
     await project.remove();
     await (outlivesServer ? database.disconnect() : database.drop());
   });
   // Nothing may depend on the agent's own time zone.
   project.env.TZ = "Pacific/Chatham";
+  // It trusts only the authorities that a test names. Node would also parse these at every start.
+  delete project.env.NODE_EXTRA_CA_CERTS;
   await database.query(setup.replaceAll("$DATABASE", database.name));
 
   const rig = {

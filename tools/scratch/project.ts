@@ -28,6 +28,8 @@ export class ScratchProject {
   readonly env: NodeJS.ProcessEnv = { ...process.env };
   private readonly started: Started[] = [];
 
+  constructor(private readonly command: string = REPCAST) {}
+
   write(path: string, text: string): void {
     mkdirSync(dirname(join(this.folder, path)), { recursive: true });
     writeFileSync(join(this.folder, path), text);
@@ -38,7 +40,7 @@ export class ScratchProject {
   }
 
   start(...args: string[]): Started {
-    const child = spawn(process.execPath, [REPCAST, ...args], { cwd: this.folder, env: this.env });
+    const child = spawn(process.execPath, [this.command, ...args], { cwd: this.folder, env: this.env });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"] as const) {
       child[name].setEncoding("utf8").on("data", (text: string) => {
