@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { IS_FULL_RUN } from "./test/support/matrix.js";
 
 export default defineConfig({
   test: {
@@ -8,6 +9,7 @@ export default defineConfig({
         test: {
           name: "servers",
           include: ["test/{connectors,agent}/**/*.test.ts"],
+          exclude: IS_FULL_RUN ? [] : ["**/*.slow.test.ts"],
           globalSetup: "test/support/global-setup.ts",
           testTimeout: 120_000,
           hookTimeout: 180_000,

@@ -10,13 +10,14 @@ import {
   startPostgres,
   startPostgresStandby,
 } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually } from "../support/rig.js";
 
 const ROWS = 300;
 const PAIRS = [
   ["PostgreSQL", () => startPostgres({ version: "18" }), startPostgresStandby],
   ["MySQL", () => startMysql(), startMysqlReplica],
-  ["MariaDB", () => startMariadb(), startMariadbReplica],
+  ...inFullRun(["MariaDB", () => startMariadb(), startMariadbReplica]),
 ];
 
 /** An agent whose URL names the standby first, and then the primary. */

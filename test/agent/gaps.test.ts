@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
 import { startPostgres } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually, failure, KEYED_TABLE } from "../support/rig.js";
 
 const dropSlot = (rig) => rig.sql(`SELECT pg_drop_replication_slot('${rig.slot}')`);
@@ -152,7 +153,7 @@ test("a source that is being read under load shows no gap to a visitor", async (
   await churn.stop();
 });
 
-test.each(["14", "18"])(
+test.each([...inFullRun("14"), "18"])(
   "on PostgreSQL %s, a DBA's slot that is older than its publication is a gap, and is not dropped",
   async (version) => {
     const server = await startPostgres({ version });

@@ -7,8 +7,7 @@ import { LOG_CASES } from "./log-cases.js";
 import { playCase, validatePlayed } from "./play-case.js";
 
 describe.each([
-  ...inFullRun({ server: "the usual PostgreSQL", version: undefined }),
-  { server: "PostgreSQL 14", version: "14" },
+  ...inFullRun({ server: "the usual PostgreSQL", version: undefined }, { server: "PostgreSQL 14", version: "14" }),
   { server: "PostgreSQL 18", version: "18" },
 ])("on $server", ({ version }) => {
   const server = version ? serverForSuite(() => startPostgres({ version })) : { url: process.env.POSTGRES_URL };

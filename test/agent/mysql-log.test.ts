@@ -8,10 +8,10 @@ import { playCase, validatePlayed } from "./play-case.js";
 
 // A reader gets its whole server's log, so each suite has a server to itself.
 describe.each([
-  [
+  ...inFullRun([
     "MySQL 8.0.21, with no GTIDs or checksums",
     () => startMysql({ version: "8.0.21", settings: { gtid_mode: "OFF", binlog_checksum: "NONE" } }),
-  ],
+  ]),
   ...inFullRun(["MySQL 8.4", () => startMysql({ version: "8.4" })]),
   ["MySQL 9", () => startMysql({ version: "9" })],
   ["MariaDB, which compresses", () => startMariadb({ settings: { log_bin_compress: "ON" } })],
@@ -25,7 +25,10 @@ describe.each([
   );
 
   test("an event larger than a packet of the protocol arrives whole, with the time of its commit", async () => {
-    const rig = await createRig("CREATE TABLE t (id int PRIMARY KEY, s longblob)", { serverUrl: server.url });
+    const rig = await createRig("CREATE TABLE t (id int PRIMARY KEY, s longblob)", {
+      serverUrl: server.url,
+      asShipped: true,
+    });
     await rig.once();
     const secondMs = Math.floor(Date.now() / 1000) * 1000;
     // Random bytes stay large when the server compresses them.

@@ -195,27 +195,27 @@ test("GTIDs are taken up when they are turned on, and given up when they are tur
   expect([await hasGtids(), rig.ids()]).toEqual([false, upTo(8)]);
 });
 
-test.each([
-  ["MySQL", "MYSQL_URL", startMysql],
-  ["MariaDB", "MARIADB_URL", startMariadb],
-])("a URL that leads to another %s is a gap", async (_name, variable, start) => {
-  const server = await start();
-  onTestFinished(() => server.stop());
-  const [rig, stranger] = [
-    await createRig(KEYED_TABLE, { serverUrl: server.url }),
-    await createRig(KEYED_TABLE, { serverUrl: process.env[variable] }),
-  ];
-  await rig.sql("INSERT INTO t VALUES (0, 'a history of its own')");
-  await rig.once();
-  for (const id of upTo(20)) await stranger.sql(`INSERT INTO t VALUES (${id}, '')`);
-  rig.configure({ connections: { db: stranger.database.url } });
-  expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /Changes may be missing/));
-  expect(rig.ids()).toEqual([]);
-  await rig.project.succeed("accept-gap", "db");
-  await stranger.sql("INSERT INTO t VALUES (21, '')");
-  await rig.once();
-  expect(rig.ids()).toEqual([21]);
-});
+test.each([...inFullRun(["MySQL", "MYSQL_URL", startMysql]), ["MariaDB", "MARIADB_URL", startMariadb]])(
+  "a URL that leads to another %s is a gap",
+  async (_name, variable, start) => {
+    const server = await start();
+    onTestFinished(() => server.stop());
+    const [rig, stranger] = [
+      await createRig(KEYED_TABLE, { serverUrl: server.url }),
+      await createRig(KEYED_TABLE, { serverUrl: process.env[variable] }),
+    ];
+    await rig.sql("INSERT INTO t VALUES (0, 'a history of its own')");
+    await rig.once();
+    for (const id of upTo(20)) await stranger.sql(`INSERT INTO t VALUES (${id}, '')`);
+    rig.configure({ connections: { db: stranger.database.url } });
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /Changes may be missing/));
+    expect(rig.ids()).toEqual([]);
+    await rig.project.succeed("accept-gap", "db");
+    await stranger.sql("INSERT INTO t VALUES (21, '')");
+    await rig.once();
+    expect(rig.ids()).toEqual([21]);
+  },
+);
 
 test("a commit that waits for a semi-synchronous replica is no gap", async () => {
   const server = await startMysql();

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startPostgres } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
 
@@ -73,7 +74,7 @@ describe("a full queue", () => {
   });
 });
 
-test.each(["pause", "detach"])(
+test.each(["pause", ...inFullRun("detach")])(
   "a transaction larger than the queue arrives whole and once under %s, even if cut short",
   async (whenFull) => {
     const rig = await createRig();
@@ -170,7 +171,7 @@ test("what is left of a pruned transaction is counted by tail as missed, and is 
 });
 
 test("run --once gives up on a queue that can store nothing, however often it reads the same changes", async () => {
-  const rig = await createRig();
+  const rig = await createRig(KEYED_TABLE, { asShipped: true });
   await rig.once();
   rig.project.write(
     "fault.mjs",

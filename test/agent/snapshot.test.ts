@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { CHURNED_TABLE, fill } from "../../tools/ordeal/churn.js";
 import { snapshotUnderFire } from "../../tools/ordeal/snapshot.js";
-import { createRig, eventually, KEYED_TABLE, SOURCES, upTo } from "../support/rig.js";
+import { createRig, eventually, KEYED_TABLE, UNLIKE_SOURCES, upTo } from "../support/rig.js";
 
 const quoted = (values: unknown[]) => values.map((value) => `'${value}'`);
 const TEXTS = quoted(["", " ", "a", "B", "b2", "é", "Ö", "z", "it''s", "%", "山", "🙂", "10", "9"]);
@@ -60,7 +60,7 @@ const OWN_KEYS = {
   MariaDB: { ...MYSQL_KEYS, native: ["a uuid PRIMARY KEY", UUIDS] },
 };
 
-describe.each(SOURCES)("on %s, a snapshot", (name, serverUrl) => {
+describe.each(UNLIKE_SOURCES)("on %s, a snapshot", (name, serverUrl) => {
   const rowsOf = (ids: number[]) => `INSERT INTO t VALUES ${ids.map((id) => `(${id}, 'n${id}')`)}`;
 
   test("resumes after each kill, and folds to a table that is being written to", async () => {

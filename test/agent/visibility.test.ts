@@ -1,6 +1,7 @@
 // A commit that waits for a replica is in the log, but no SELECT sees it. A snapshot must not send the row as it was.
 import { expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql, startPostgres } from "../../tools/servers/index.js";
+import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
 
 const standbys = (names: string) => [
@@ -22,14 +23,16 @@ test.each([
     free: standbys(""),
   },
   { name: "MySQL", start: () => startMysql(), ...MYSQL },
-  { name: "MySQL without GTIDs", start: () => startMysql({ settings: { gtid_mode: "OFF" } }), ...MYSQL },
-  {
-    name: "MariaDB",
-    start: () => startMariadb(),
-    setUp: ["SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 600000"],
-    hold: ["SET GLOBAL rpl_semi_sync_master_enabled = ON"],
-    free: ["SET GLOBAL rpl_semi_sync_master_enabled = OFF"],
-  },
+  ...inFullRun(
+    { name: "MySQL without GTIDs", start: () => startMysql({ settings: { gtid_mode: "OFF" } }), ...MYSQL },
+    {
+      name: "MariaDB",
+      start: () => startMariadb(),
+      setUp: ["SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 600000"],
+      hold: ["SET GLOBAL rpl_semi_sync_master_enabled = ON"],
+      free: ["SET GLOBAL rpl_semi_sync_master_enabled = OFF"],
+    },
+  ),
 ])("on $name, a snapshot waits for a delivered commit to be visible", async ({ name, start, setUp, hold, free }) => {
   const server = await start();
   onTestFinished(() => server.stop());

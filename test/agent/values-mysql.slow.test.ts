@@ -1,6 +1,5 @@
 import { onTestFinished, test } from "vitest";
 import { startMysql } from "../../tools/servers/index.js";
-import { inFullRun } from "../support/matrix.js";
 import { createRig } from "../support/rig.js";
 import { checkValues } from "./values-check.js";
 import { BINARY_JSON, MARIADB_TYPES, VECTORS } from "./values-mysql-extras.js";
@@ -17,14 +16,14 @@ async function check(serverUrl: string, setting: string, extras: object) {
   await checkValues(rig, SOURCE, tables);
 }
 
-test.each([["9", { vectors: VECTORS }], ...inFullRun(["8.4", {}])])(
-  "MySQL %s's values arrive as the server prints them",
-  async (version, extras) => {
-    const server = await startMysql({ version });
-    onTestFinished(() => server.stop());
-    await check(server.url, PARTIAL_JSON, { documents: BINARY_JSON, ...extras });
-  },
-);
+test.each([
+  ["9", { vectors: VECTORS }],
+  ["8.4", {}],
+])("MySQL %s's values arrive as the server prints them", async (version, extras) => {
+  const server = await startMysql({ version });
+  onTestFinished(() => server.stop());
+  await check(server.url, PARTIAL_JSON, { documents: BINARY_JSON, ...extras });
+});
 
 test("MariaDB's values arrive as the server prints them", () =>
   check(process.env.MARIADB_URL, "column_compression_threshold = 20", { extras: MARIADB_TYPES }));

@@ -3,16 +3,18 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { uniqueName } from "../../tools/scratch/database.js";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
-import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually, KEYED_TABLE } from "../support/rig.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const withParts = (url: string, parts: object) => Object.assign(new URL(url), parts).href;
 const fixesIn = (output: string) => [...output.matchAll(/Run: (.*?;)/g)].map(([, sql]) => sql);
 
-describe.each([["MySQL", startMysql], ...inFullRun(["MariaDB", startMariadb])])("on %s", (_name, start) => {
+describe.each([
+  ["MySQL", startMysql],
+  ["MariaDB", startMariadb],
+])("on %s", (_name, start) => {
   const server = serverForSuite(() => start({ secure: true }));
-  const newRig = (options = {}) => createRig(KEYED_TABLE, { serverUrl: server.url, ...options });
+  const newRig = () => createRig(KEYED_TABLE, { serverUrl: server.url });
 
   async function expectDelivery(rig) {
     await rig.once();
@@ -121,7 +123,7 @@ describe.each([["MySQL", startMysql], ...inFullRun(["MariaDB", startMariadb])])(
   });
 
   test("init, render and tail work as they do for any source, and two agents do not displace each other", async () => {
-    const [rig, second] = [await newRig(), await newRig({ asShipped: true })];
+    const [rig, second] = [await newRig(), await newRig()];
     const other = await second.run();
     rmSync(join(rig.project.folder, "repcast.yaml"));
     await rig.project.succeed("init", rig.database.url);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { logs } from "../support/agents.js";
-import { createRig, eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, upTo } from "../support/rig.js";
+import { createRig, eventually, KEYED_TABLE, reload, SOURCES, upTo } from "../support/rig.js";
 
 const rowsOf = (table: string, ids: number[]) => `INSERT INTO ${table} VALUES ${ids.map((id) => `(${id}, '')`)}`;
 const snapshotOf = async (rig) => (await rig.subscriptionStatus()).snapshot;
@@ -16,16 +16,13 @@ async function underWay(setup: string, { serverUrl = process.env.POSTGRES_URL, t
   return { rig, agent, configure };
 }
 
-test.each(UNLIKE_SOURCES)(
-  "on %s, a snapshot outlasts a moment in which its table is away",
-  async (_name, serverUrl) => {
-    const { rig, agent } = await underWay("SELECT 1", { serverUrl });
-    await rig.sql("ALTER TABLE t RENAME TO away");
-    await logs(agent, "waits for the table");
-    await rig.sql("ALTER TABLE away RENAME TO t");
-    await eventually(() => expect([...new Set(rig.ids())]).toEqual(upTo(40)));
-  },
-);
+test.each(SOURCES)("on %s, a snapshot outlasts a moment in which its table is away", async (_name, serverUrl) => {
+  const { rig, agent } = await underWay("SELECT 1", { serverUrl });
+  await rig.sql("ALTER TABLE t RENAME TO away");
+  await logs(agent, "waits for the table");
+  await rig.sql("ALTER TABLE away RENAME TO t");
+  await eventually(() => expect([...new Set(rig.ids())]).toEqual(upTo(40)));
+});
 
 test("a table that takes the name under a snapshot is not read before the log has it", async () => {
   const { rig, agent } = await underWay(`CREATE TABLE next (LIKE t INCLUDING ALL); ${rowsOf("next", [101, 102])}`);

@@ -3,7 +3,6 @@ import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { startMariadb, startMysql, sysbenchProgram } from "../../tools/servers/index.js";
 import { readTopic } from "../support/kcat.js";
-import { inFullRun } from "../support/matrix.js";
 import { readResultset } from "../support/resultset.js";
 import { createRig } from "../support/rig.js";
 import { firstDeliveries, SOAK_SECONDS, SOAK_TIMEOUT_MS, whileKilling } from "../support/soak.js";
@@ -11,9 +10,9 @@ import { firstDeliveries, SOAK_SECONDS, SOAK_TIMEOUT_MS, whileKilling } from "..
 const TABLES = ["sbtest1", "sbtest2"];
 
 test.each([
-  ...inFullRun(["MySQL", () => startMysql()]),
+  ["MySQL", () => startMysql()],
   ["MySQL without GTIDs", () => startMysql({ settings: { gtid_mode: "OFF" } })],
-  ...inFullRun(["MariaDB", () => startMariadb()]),
+  ["MariaDB", () => startMariadb()],
 ])(
   "the tables folded from Kafka equal sysbench's on %s, though the agent is killed along the way",
   async (flavour, start) => {
