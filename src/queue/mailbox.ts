@@ -80,9 +80,9 @@ export function serveRequests<Request>(
     post(stem, "answered", await work().catch((error: unknown) => refusal(classified(error))));
   }
   async function sweep(): Promise<void> {
-    for (const [file, name = "", state] of readdirSync(folder).flatMap((file) =>
-      [LETTER.exec(file)].filter((one) => one !== null),
-    )) {
+    for (const file of readdirSync(folder)) {
+      const [, name, state] = LETTER.exec(file) ?? [];
+      if (!name) continue;
       const [path, stem] = [join(folder, file), join(folder, name)];
       if (inHand.has(stem)) continue;
       if (Date.now() - statSync(path).mtimeMs > STALE_MS) rmSync(path);

@@ -97,6 +97,14 @@ export class Queue extends QueueView {
     );
   }
 
+  /** For a position that does not follow from the stored one: what was prepared before it is given up. */
+  restartAt(source: string, bookmark: Bookmark): void {
+    this.atomically(() => {
+      this.saveBookmark(source, NEW_BOOKMARK);
+      this.saveBookmark(source, bookmark);
+    });
+  }
+
   noteRival(source: string, hadRival: boolean): void {
     const sql =
       "INSERT INTO sources (name, had_rival) VALUES (?, ?) ON CONFLICT DO UPDATE SET had_rival = excluded.had_rival";

@@ -1,7 +1,7 @@
 import { openReader, type Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { unlessAborted } from "../contracts/deadline.js";
-import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
+import type { Bookmark, Reader } from "../contracts/reader.js";
 import { classified, combined, type RepcastError } from "../model/errors.js";
 import type { Cursor } from "../queue/cursor.js";
 import { Lookout } from "./lookout.js";
@@ -74,15 +74,16 @@ export class Capture implements Task {
     const { name, context } = this;
     const { queue } = context;
     const bookmark = await this.unlessStopping(reader.takeOver(queue.bookmark(name), queue.hadRival(name)));
-    const cursors = bookmark ? [...this.cursors.values()] : [];
     queue.flush();
-    queue.atomically(() => {
-      for (const next of bookmark ? [NEW_BOOKMARK, bookmark] : []) queue.saveBookmark(name, next);
-      for (const cursor of cursors) queue.skipBacklog(cursor);
-      if (bookmark) queue.noteRival(name, true);
-    });
-    for (const cursor of cursors) cursor.reload();
-    if (bookmark) this.reporter.log.info(`going on from ${bookmark.position}, up to where everything was delivered`);
+    if (bookmark) {
+      queue.atomically(() => {
+        queue.restartAt(name, bookmark);
+        for (const cursor of this.cursors.values()) queue.skipBacklog(cursor);
+        queue.noteRival(name, true);
+      });
+      for (const cursor of this.cursors.values()) cursor.reload();
+      this.reporter.log.info(`going on from ${bookmark.position}, up to where everything was delivered`);
+    }
     this.mustTakeOver = false;
   }
 

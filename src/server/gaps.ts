@@ -1,6 +1,6 @@
 import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
-import { type Bookmark, NEW_BOOKMARK, type Reader } from "../contracts/reader.js";
+import type { Bookmark, Reader } from "../contracts/reader.js";
 import { suggest } from "../contracts/spelling.js";
 import { counted } from "../contracts/units.js";
 import { classified, combined, RepcastError } from "../model/errors.js";
@@ -74,7 +74,7 @@ async function pass(
   const discarded = Math.max(0, ...stale.map((cursor) => queue.undelivered(cursor)));
   const next = await reader.passGap(captured, queue.bookmark(name));
   queue.atomically(() => {
-    for (const bookmark of [NEW_BOOKMARK, next]) queue.saveBookmark(name, bookmark);
+    queue.restartAt(name, next);
     queue.noteRival(name, false);
     for (const cursor of stale) queue.skipBacklog(cursor);
     for (const [subscription, tables] of takenBy) {

@@ -37,6 +37,7 @@ const WATCH_EVERY_MS = 2000;
 
 export class MysqlReader implements Reader {
   private readonly positions: PositionsTable;
+  private readonly hasSeveralHosts: boolean;
   private activeStream?: MysqlStream;
   private scope?: Scope;
   private releases?: Releases;
@@ -48,6 +49,7 @@ export class MysqlReader implements Reader {
     private readonly context: ReaderContext<MysqlOptions>,
   ) {
     this.positions = new PositionsTable(session, context.name);
+    this.hasSeveralHosts = endpointsOf(context).length > 1;
   }
 
   tables(): Promise<SourceTable[]> {
@@ -174,10 +176,6 @@ export class MysqlReader implements Reader {
     this.activeStream?.close();
     await this.releases?.close();
     await this.session.close();
-  }
-
-  private get hasSeveralHosts(): boolean {
-    return endpointsOf(this.context).length > 1;
   }
 
   /** A primary that steps down keeps its connections, and would look healthy while it gave nothing. */
