@@ -5,7 +5,8 @@ import amqp from "../../connectors/amqp/index.js";
 import { startRabbitmq } from "../../tools/servers/index.js";
 import { startProxy } from "../support/proxy.js";
 import { drainQueue, withChannel } from "../support/rabbit.js";
-import { failureOf, message, messages, writeAll } from "./conformance.js";
+import { expectSetupError, failureOf, message, messages, writeAll } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 const MAX_MESSAGE_BYTES = 100_000;
 const FRAME_BYTES = 8192;
@@ -30,30 +31,12 @@ beforeAll(async () => {
 });
 afterAll(() => server?.stop());
 
-async function open(to, { options = {}, ...context } = {}) {
-  const connector = await amqp.open({
-    name: "rabbit",
-    url: server.url,
-    options: amqp.options.parse(options),
-    folder: ".",
-    timeoutMs: 30_000,
-    target: amqp.target.parse(to),
-    signal: new AbortController().signal,
-    onBlocked() {},
-    ...context,
-  });
-  onTestFinished(() => connector.close());
-  return connector;
-}
+const open = (target, context = {}) => openForTest(amqp, { name: "rabbit", url: server.url, target, ...context });
 
 async function existingQueue() {
   const queue = randomUUID();
   await withChannel(server.url, (channel) => channel.assertQueue(queue, { arguments: { "x-queue-type": "quorum" } }));
   return queue;
-}
-
-async function expectSetupError(work, pattern) {
-  expect(await failureOf(work)).toMatchObject({ kind: "setup", message: expect.stringMatching(pattern) });
 }
 
 describe("a secured RabbitMQ", () => {

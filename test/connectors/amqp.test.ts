@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import amqp from "../../connectors/amqp/index.js";
 import { startProxy } from "../support/proxy.js";
 import { drainQueue, withChannel } from "../support/rabbit.js";
 import { conformance, failureOf, message, messages, writeAll } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 const url = process.env.AMQP_URL as string;
 const freshName = () => `amqp-test.${randomUUID()}`;
@@ -17,13 +18,7 @@ const settings = (written, options = {}) => ({
   timeoutMs: 30_000,
 });
 
-async function open(to, { options = {}, ...context } = {}) {
-  const { signal } = new AbortController();
-  const target = amqp.target.parse(to);
-  const connector = await amqp.open({ ...settings(url, options), target, signal, onBlocked() {}, ...context });
-  onTestFinished(() => connector.close());
-  return connector;
-}
+const open = (target, context = {}) => openForTest(amqp, { name: "rabbit", url, target, ...context });
 
 const exists = (queue) =>
   withChannel(url, (channel) => channel.checkQueue(queue)).then(

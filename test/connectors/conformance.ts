@@ -67,6 +67,10 @@ export async function failureOf(work: Promise<unknown>): Promise<RepcastError> {
   return outcome as RepcastError;
 }
 
+export async function expectSetupError(work: Promise<unknown>, pattern: RegExp): Promise<void> {
+  expect(await failureOf(work)).toMatchObject({ kind: "setup", message: expect.stringMatching(pattern) });
+}
+
 async function promptFailureOf(work: Promise<unknown>): Promise<RepcastError> {
   const startedAt = performance.now();
   const failure = await failureOf(work);

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import jms from "../../connectors/jms/index.js";
 import { startProxy } from "../support/proxy.js";
 import { failureOf, message, messages } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 const address = { queue: "orders" };
 
@@ -21,21 +22,8 @@ async function startPeer(handlers, receiver_options = {}) {
   return { container, port: server.address().port };
 }
 
-async function open({ port }, context = {}) {
-  const connector = await jms.open({
-    name: "peer",
-    url: `jms://127.0.0.1:${port}`,
-    options: jms.options.parse({}),
-    folder: ".",
-    timeoutMs: 30_000,
-    target: jms.target.parse({ queue: "{{table}}" }),
-    signal: new AbortController().signal,
-    onBlocked() {},
-    ...context,
-  });
-  onTestFinished(() => connector.close());
-  return connector;
-}
+const open = ({ port }, context = {}) =>
+  openForTest(jms, { name: "peer", url: `jms://127.0.0.1:${port}`, target: { queue: "{{table}}" }, ...context });
 
 describe("an AMQP 1.0 peer", () => {
   test.each([

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import jms from "../../connectors/jms/index.js";
 import { startArtemis } from "../../tools/servers/index.js";
 import { manageArtemis, receiveJms } from "../support/jms-consumer.js";
-import { failureOf, message, messages } from "./conformance.js";
+import { expectSetupError, failureOf, message, messages } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 let server: Awaited<ReturnType<typeof startArtemis>> & { tlsPort: number; certificates: { ca: string } };
 const idsOf = (list) => list.map(({ id }) => id);
@@ -15,25 +16,7 @@ beforeAll(async () => {
 });
 afterAll(() => server?.stop());
 
-async function open(to, { options = {}, ...context } = {}) {
-  const connector = await jms.open({
-    name: "artemis",
-    url: server.url,
-    options: jms.options.parse(options),
-    folder: ".",
-    timeoutMs: 30_000,
-    target: jms.target.parse(to),
-    signal: new AbortController().signal,
-    onBlocked() {},
-    ...context,
-  });
-  onTestFinished(() => connector.close());
-  return connector;
-}
-
-async function expectSetupError(work, pattern) {
-  expect(await failureOf(work)).toMatchObject({ kind: "setup", message: expect.stringMatching(pattern) });
-}
+const open = (target, context = {}) => openForTest(jms, { name: "artemis", url: server.url, target, ...context });
 
 /** Gives `role` the rights to send and consume, and nobody the right to create. */
 const restrict = (address, role) =>

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import jms from "../../connectors/jms/index.js";
 import { manageArtemis, receiveJms, subscribeDurably } from "../support/jms-consumer.js";
 import { startProxy } from "../support/proxy.js";
 import { conformance, failureOf, message, messages, writeAll } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 const url = process.env.JMS_URL as string;
 const freshName = () => `jms-test.${randomUUID()}`;
@@ -19,13 +20,7 @@ const settings = (written, options = {}) => ({
 const configure = (match, addressSettings) =>
   manageArtemis(url, "broker", "addAddressSettings", match, JSON.stringify(addressSettings));
 
-async function open(to, { options = {}, ...context } = {}) {
-  const { signal } = new AbortController();
-  const target = jms.target.parse(to);
-  const connector = await jms.open({ ...settings(url, options), target, signal, onBlocked() {}, ...context });
-  onTestFinished(() => connector.close());
-  return connector;
-}
+const open = (target, context = {}) => openForTest(jms, { name: "artemis", url, target, ...context });
 
 conformance("JMS", {
   freshAddress: () => ({ queue: freshName() }),

@@ -10,6 +10,7 @@ import { kcatProgram } from "../../tools/servers/index.js";
 import { kcat, readTopic } from "../support/kcat.js";
 import { startProxy } from "../support/proxy.js";
 import { conformance, failureOf, message, messages, writeAll } from "./conformance.js";
+import { openForTest } from "./opening.js";
 
 const url = process.env.KAFKA_URL;
 const { host, hostname, port } = new URL(url);
@@ -23,21 +24,7 @@ afterAll(async () => {
   await admin.disconnect();
 });
 
-async function open({ options = {}, target = {}, ...context } = {}) {
-  const connector = await kafka.open({
-    name: "bus",
-    url,
-    folder: ".",
-    timeoutMs: 30_000,
-    signal: new AbortController().signal,
-    onBlocked() {},
-    options: kafka.options.parse(options),
-    target: kafka.target.parse(target),
-    ...context,
-  });
-  onTestFinished(() => connector.close());
-  return connector;
-}
+const open = (context = {}) => openForTest(kafka, { name: "bus", url, ...context });
 
 /** A broker tells its clients where it is, so the proxy has to put its own port there. */
 function advertisingProxy() {
