@@ -1,6 +1,10 @@
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { loadConfig } from "../../src/config/load.js";
+import { peek } from "../../src/queue/view.js";
+import { survey } from "../../src/server/survey.js";
+import { visitSource } from "../../src/server/visit.js";
 import { CHURNED_TABLE, Churn, fill } from "../../tools/ordeal/churn.js";
 import { ScratchDatabase } from "../../tools/scratch/database.js";
 import { startPostgres } from "../../tools/servers/index.js";
@@ -171,3 +175,19 @@ test.each([...inFullRun("14"), "18"])(
     expect((await rig.project.succeed("teardown", "db")).stdout).toContain("Left the slot theirs");
   },
 );
+
+test("a table that leaves the publication between the survey and the set-up is a gap, and is not put back", async () => {
+  const rig = await createRig();
+  await rig.once();
+  const { subscriptions } = await loadConfig(join(rig.project.folder, "repcast.yaml"));
+  const bookmark = peek(dataOf(rig), (queue) => queue.bookmark("db"));
+  const preparing = visitSource(subscriptions[0].source, async (reader) => {
+    const { captured, errors } = await survey(reader, subscriptions, bookmark);
+    expect(errors).toEqual([]);
+    await rig.sql(`ALTER PUBLICATION ${rig.slot} DROP TABLE t`);
+    return reader.prepare(captured, bookmark, () => undefined);
+  });
+  await expect(preparing).rejects.toThrow(/the publication has lost .* for public.t/);
+  expect(await rig.sql("SELECT tablename FROM pg_publication_tables")).toEqual([]);
+  expect(await rig.repcast("run")).toMatchObject(failure(1, /somebody stopped publishing .* for public.t/));
+});

@@ -1,7 +1,7 @@
 import type { Bookmark, ChangeSink, Findings, LogStream, Reader, ReaderContext } from "../../contracts/reader.js";
 import type { Scanner } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
-import type { RepcastError } from "../../model/errors.js";
+import { RepcastError } from "../../model/errors.js";
 import { quoted } from "../../model/table.js";
 import { gapIn } from "../gap.js";
 import { passGap, takeOver } from "./adoption.js";
@@ -9,7 +9,7 @@ import { type Arrangement, continuityError, otherSourceError, readArrangement } 
 import { Assembler } from "./assembler.js";
 import { type CatalogFacts, type PostgresTable, readTables } from "./catalog.js";
 import { failoverWarnings } from "./failover.js";
-import { inspectSetup } from "./inspection.js";
+import { inspectSetup, unpublished } from "./inspection.js";
 import { labelOf, relabel } from "./label.js";
 import { parseLsn } from "./lsn.js";
 import type { Fence, Memo } from "./memo.js";
@@ -68,6 +68,9 @@ export class PostgresReader implements Reader<PostgresTable> {
     store: (bookmark: Bookmark) => void,
   ): Promise<PostgresTable[] | undefined> {
     const arrangement = await this.soundArrangement(bookmark);
+    // Setting up would put the table back, and so hide a gap. The next survey tells that from a table that was dropped.
+    const [lost] = unpublished(arrangement, captured);
+    if (lost) throw new RepcastError("transient", `since the tables were checked, the publication has lost ${lost}`);
     const start = bookmark.memo === null ? this.context.options.start?.toUpperCase() : undefined;
     const save = (saved: Bookmark): void => {
       store(saved);
