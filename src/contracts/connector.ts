@@ -21,21 +21,50 @@ export interface Receipt {
   readonly refusals: readonly Refusal[];
 }
 
+/** How far a subscription has got, in two texts that only the core reads. */
+export interface Mark {
+  /** Short, and new at every commit. */
+  readonly progress: string;
+  /** May be long, and seldom changes. */
+  readonly snapshots: string;
+}
+
+/**
+ * Keeps a mark with the messages, which makes delivery exactly-once. A write is then final only at the next commit,
+ * and the core writes again, in the same order, whatever follows the mark that `recover` gives.
+ */
+export interface Journal {
+  /** How many bytes of messages one commit may hold. A larger source transaction takes several. */
+  readonly atomicBytes: number;
+  /** Comes before any write. Shuts out earlier writers, settles what they left open, and reads the last mark. */
+  recover(): Promise<Mark | undefined>;
+  /** Stores the mark and what was written since the last one, which may be nothing: both, or neither. */
+  commit(mark: Mark): Promise<void>;
+}
+
 /** One open connection. It never retries or reconnects: after any rejected promise the core discards it. */
 export interface Connector {
+  /** Present under an `onceKey`, unless the destination drops repeats by itself. */
+  readonly journal?: Journal;
   /** Writes a non-empty batch in order, creating what its addresses name. One call at a time. */
   write(messages: readonly Message[]): Promise<Receipt>;
   /** The most bytes of id, key, properties and body together that one message to `address` may have. */
   sizeLimit(address: Address): Promise<number>;
   /** For `check`: throws if writing to `address` cannot work. Changes nothing. */
   verify(address: Address): Promise<void>;
-  /** Says goodbye and releases everything. Never rejects. */
+  /** Gives up what is not committed, says goodbye and releases everything. Never rejects. */
   close(): Promise<void>;
 }
 
-export interface ConnectorContext<Options, Target> extends ConnectionSettings<Options> {
+/** Where and how one subscription delivers. */
+export interface Outlet<Options = unknown, Target = unknown> extends ConnectionSettings<Options> {
   /** The subscription's `to`. */
   readonly target: Target;
+  /** Set for exactly-once delivery. It names the subscription, and is the same for every agent that runs it. */
+  readonly onceKey?: string;
+}
+
+export interface ConnectorContext<Options, Target> extends Outlet<Options, Target> {
   /** Once aborted, sockets are destroyed at once and whatever is pending rejects, `open` included. */
   readonly signal: AbortSignal;
   /** Tells `status` why a live peer is holding a write back, and with null that it has stopped doing so. */
@@ -54,6 +83,13 @@ export interface ConnectorKind<Options = unknown, Target = unknown> {
   readonly forbiddenInNames?: string;
   /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
   validate(connection: ConnectionSettings<Options>): void;
+  /**
+   * Throws a configuration error if `outlet` cannot be exactly-once beside the `others` of this kind. Left out by a kind
+   * that never can.
+   */
+  validateOnce?(outlet: Outlet<Options, Target>, others: readonly Outlet<Options, Target>[]): void;
+  /** Whether a tombstone follows each delete. */
+  wantsTombstones?(target: Target): boolean;
   /** The templates that give each message's address, by the key of `to` that they come from. */
   addressTemplates(target: Target, per: "change" | "transaction"): Address;
   /** Connects and authenticates, and creates nothing. */

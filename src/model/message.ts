@@ -10,9 +10,14 @@ export interface Message {
   readonly contentType: string;
   readonly body: string;
   readonly address: Address;
+  /** Its body is empty, and travels as no body at all. */
+  readonly isTombstone?: boolean;
+  /** Set where an operator has it sent again, so that a broker does not take it for a repeat. */
+  readonly generation?: number;
 }
 
 /** The form that the file connector and `tail --json` share. */
-export function messageRecord({ id, key, properties, contentType, body }: Message): Record<string, unknown> {
-  return { id, key, properties, contentType, body };
+export function messageRecord(message: Message): Record<string, unknown> {
+  const { id, key, properties, contentType, body, isTombstone } = message;
+  return { id, key, properties, contentType, body: isTombstone ? null : body };
 }
