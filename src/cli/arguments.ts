@@ -23,14 +23,18 @@ export function parseRate(text: string): number {
 }
 
 /** As milliseconds since 1970. A time without a zone is local. */
-export function parseSince(text: string): number {
+export function timeOf(text: string): number | undefined {
   const agoMs = parseDurationMs(text);
   if (agoMs !== undefined) return Date.now() - agoMs;
   const [, date, time = "00:00"] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text.trim().toUpperCase()) ?? [];
   // Date.parse takes 31 February for a day in March.
   const timeMs =
     date && new Date(date).getUTCDate() === Number(date.slice(8)) ? Date.parse(`${date}T${time}`) : Number.NaN;
-  if (Number.isNaN(timeMs))
-    throw new InvalidArgumentError("Give a duration such as 10m, or a time such as 2031-02-03T04:05Z.");
-  return timeMs;
+  return Number.isNaN(timeMs) ? undefined : timeMs;
+}
+
+export function parseSince(text: string): number {
+  const timeMs = timeOf(text);
+  if (timeMs !== undefined) return timeMs;
+  throw new InvalidArgumentError("Give a duration such as 10m, or a time such as 2031-02-03T04:05Z.");
 }

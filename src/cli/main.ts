@@ -20,8 +20,9 @@ function command<Options>(
   usage: string,
   description: string,
   load: () => Promise<{ default(options: Options, ...names: string[]): Promise<number> }>,
+  parent = program,
 ): Command {
-  const defined = program.command(usage).description(description);
+  const defined = parent.command(usage).description(description);
   return defined.action(async () => {
     process.exitCode = await (await load()).default(defined.optsWithGlobals() as Options, ...defined.args);
   });
@@ -70,6 +71,46 @@ command("snapshot <subscription>", "send the rows that its tables have now", () 
 command("accept-gap <name>", "let a source or a subscription go on after a gap", () => import("./accept-gap.js"))
   .option("--snapshot", "and send the existing rows again")
   .option("--force", "skip a source's unread log even though it has no gap");
+
+command("suspend <subscription>", "stop delivering, and keep its changes in the queue", () => import("./suspend.js"));
+
+command("resume <subscription>", "let a suspended subscription go on", () => import("./resume.js")).option(
+  "--skip",
+  "move the event at which it is stuck to the exceptions log",
+);
+
+command(
+  "replay <subscription>",
+  "send changes again from the queue's history",
+  () => import("./replay.js"),
+).requiredOption(
+  "--since <time or position>",
+  "those committed from then on: 10m, 2031-02-03T04:05Z, 0/1A2B3C8, a GTID, or earliest",
+);
+
+const exceptions = program.command("exceptions").description("list, show, retry or drop events that were set aside");
+const ALL = ["--all [subscription]", "instead of numbers: all exceptions, or those of one subscription"] as const;
+
+command("list [subscription]", "list them, oldest first", () => import("./exceptions/list.js"), exceptions).option(
+  "--json",
+  "one JSON object a line",
+);
+
+command("show <number>", "show one, with its rows", () => import("./exceptions/show.js"), exceptions).option(
+  "--json",
+  "as JSON",
+);
+
+command("retry [numbers...]", "send them after all that is queued", () => import("./exceptions/retry.js"), exceptions)
+  .option(...ALL)
+  .option("--force", "even if one could overwrite a newer row")
+  .option("--no-wait", "return once they are queued");
+
+command("drop [numbers...]", "give them up for good", () => import("./exceptions/drop.js"), exceptions).option(...ALL);
+
+command("ticket [name]", "time a marker's way from a source to its destinations", () => import("./ticket.js"))
+  .option("--timeout <duration>", "give up after this long (default: 30s)", parseDuration)
+  .option("--json", "one JSON object for each stage");
 
 command("drop <subscription>", "forget a removed subscription and its backlog", () => import("./drop.js")).option(
   "--force",

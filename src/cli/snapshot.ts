@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Config, loadConfig, loadOutline, subscriptionNamed } from "../config/load.js";
+import { loadConfig, loadOutline, subscriptionNamed } from "../config/load.js";
 import { RepcastError } from "../model/errors.js";
 import { planSnapshot, type SnapshotOptions } from "../operations/snapshot.js";
 import { snapshotStatus } from "../operations/snapshot-progress.js";
-import { submit } from "../operations/submit.js";
 import { isLocked } from "../queue/lock.js";
 import type { SnapshotOrder } from "../queue/scans.js";
 import { peek } from "../queue/view.js";
 import type { GlobalOptions } from "./arguments.js";
 import { describeSnapshot, FootLine, progressBar } from "./display/progress.js";
+import { tell } from "./submitting.js";
 import { EXIT, harmless, print } from "./terminal.js";
 
 const LOOK_EVERY_MS = 250;
@@ -44,18 +44,14 @@ async function follow(folder: string, { subscription, run }: SnapshotOrder, foot
 
 export default async function snapshot(options: Options, subscription = ""): Promise<number> {
   const { dataFolder } = loadOutline(options.config);
-  const config = (): Promise<Config> => loadConfig(options.config);
-  const say = (lines: readonly string[]): Promise<void> => print(harmless(lines.join("\n")));
-  if (options.cancel) {
-    await say(await submit(dataFolder, { kind: "cancel-snapshot", subscription }, config));
-    return EXIT.done;
-  }
-  const order = await planSnapshot(subscriptionNamed(await config(), subscription), options, dataFolder);
-  await say(await submit(dataFolder, { kind: "snapshot", order }, config));
-  if (!isLocked(dataFolder)) await say(["The agent is not running. It sends the rows when it next runs."]);
+  if (options.cancel) return tell(options, { kind: "cancel-snapshot", subscription });
+  const config = await loadConfig(options.config);
+  const order = await planSnapshot(subscriptionNamed(config, subscription), options, dataFolder);
+  await tell(options, { kind: "snapshot", order });
+  if (!isLocked(dataFolder)) await print("The agent is not running. It sends the rows when it next runs.");
   else if (options.wait) {
     const foot = process.stderr.isTTY ? new FootLine(process.stderr) : undefined;
-    await say([await follow(dataFolder, order, foot).finally(() => foot?.show(""))]);
+    await print(harmless(await follow(dataFolder, order, foot).finally(() => foot?.show(""))));
   }
   return EXIT.done;
 }

@@ -1,10 +1,11 @@
 import { loadOutline } from "../config/load.js";
-import { formatDuration, formatSize } from "../contracts/units.js";
+import { counted, formatDuration, formatSize } from "../contracts/units.js";
 import type { State } from "../model/health.js";
 import { type ReaderStatus, readStatus, type SubscriptionStatus } from "../operations/status.js";
 import { displayPath } from "../yaml/text-file.js";
 import type { GlobalOptions } from "./arguments.js";
 import { describeSnapshot } from "./display/progress.js";
+import { aligned } from "./display/table.js";
 import { EXIT, harmless, paintFor, print, type Style } from "./terminal.js";
 
 const STYLES: Readonly<Record<State, Style>> = {
@@ -36,15 +37,14 @@ function table<Row extends ReaderStatus | SubscriptionStatus>(
     row.lagSeconds === null ? "-" : formatDuration(row.lagSeconds * 1000).replace(/^0ms/, "0s"),
     ...Object.values(own).map((cell) => cell(row)),
   ]);
-  const widths = heading.map((name, at) => Math.max(name.length, ...cells.map((line) => line[at]?.length ?? 0)));
-  const padded = (line: string[] = []): string[] => line.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+  const [head = [], ...padded] = aligned([heading, ...cells]);
   const lines = rows.flatMap((row, index) => {
     const { state, reason, lastError } = row;
-    const line = padded(cells[index]).map((cell, at) => (at === 1 ? paint(STYLES[state], cell) : cell));
+    const line = (padded[index] ?? []).map((cell, at) => (at === 1 ? paint(STYLES[state], cell) : cell));
     const notes = [reason, ...remarksOn(row), lastError && `last error, at ${lastError.time}: ${lastError.message}`];
     return [line.join("  ").trimEnd(), ...notes.flatMap((note) => (note ? harmless(note).replace(/^/gm, "  ") : []))];
   });
-  return ["", paint("bold", padded(heading).join("  ").trimEnd()), ...lines];
+  return ["", paint("bold", head.join("  ").trimEnd()), ...lines];
 }
 
 export default async function status({ config, json }: GlobalOptions & { readonly json?: boolean }): Promise<number> {
@@ -68,7 +68,10 @@ export default async function status({ config, json }: GlobalOptions & { readonl
         DELIVERED: ({ delivered }) => String(delivered),
         EXCEPTIONS: ({ exceptions }) => String(exceptions),
       },
-      ({ snapshot }) => (snapshot ? [`snapshot: ${describeSnapshot(snapshot)}`, ...snapshot.errors] : []),
+      ({ snapshot, dropped }) => [
+        ...(dropped > 0 ? [`dropped: ${counted(dropped, "message")}`] : []),
+        ...(snapshot ? [`snapshot: ${describeSnapshot(snapshot)}`, ...snapshot.errors] : []),
+      ],
     ),
   ];
   await print(json ? JSON.stringify(found) : lines.join("\n"));

@@ -5,7 +5,7 @@ import { RepcastError } from "../model/errors.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import { type Connection, resolveConnection, type Source } from "./connections.js";
 import { configSchema, outlineSchema, type QueueSettings } from "./schema.js";
-import { resolveSubscription, type Subscription } from "./subscriptions.js";
+import { requireOnce, resolveSubscription, type Subscription } from "./subscriptions.js";
 
 export interface Config {
   readonly dataFolder: string;
@@ -51,6 +51,7 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
   );
   for (const subscription of subscriptions) {
     const { name, renamedFrom } = subscription;
+    requireOnce(file, subscription, subscriptions);
     const others = subscriptions.filter((other) => other !== subscription);
     if (renamedFrom && others.some((other) => [other.name, other.renamedFrom].includes(renamedFrom))) {
       const path = ["subscriptions", name, "renamedFrom"];

@@ -48,10 +48,7 @@ export const subscriptionSchema = z.strictObject({
   // The other keys of `to` belong to the connector, whose own schema checks them.
   to: z.union([text, z.looseObject({ connection: text })]),
   properties: z.record(z.string(), z.string()).default({}),
-  delivery: z
-    .enum(["at-least-once", "exactly-once", "best-effort"])
-    .refine((mode) => mode === "at-least-once", "must be at-least-once: this version has no other guarantee")
-    .default("at-least-once"),
+  delivery: z.enum(["at-least-once", "exactly-once", "best-effort"]).default("at-least-once"),
   onError: z.enum(["suspend", "skip"]).default("suspend"),
   renamedFrom: name.optional(),
 });

@@ -1,4 +1,6 @@
+import type { Outlet } from "../contracts/connector.js";
 import { suggest } from "../contracts/spelling.js";
+import { RepcastError, within } from "../model/errors.js";
 import type { Address } from "../model/message.js";
 import { loadClass } from "../render/load-class.js";
 import { checkTemplates, type Recipe } from "../render/recipe.js";
@@ -15,8 +17,8 @@ export interface Subscription {
   readonly name: string;
   readonly source: Source;
   readonly destination: Destination;
-  /** The connector's reading of `to`. */
-  readonly target: unknown;
+  readonly outlet: Outlet;
+  readonly delivery: SubscriptionEntry["delivery"];
   readonly recipe: Recipe;
   readonly start: "now" | "earliest";
   readonly snapshot: boolean;
@@ -71,8 +73,37 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
     address: locateAll(file, [...path, "to"], destination.kind.addressTemplates(target, entry.per)),
     splitsKeyChanges: destination.kind.splitsKeyChanges,
     forbiddenInNames: destination.kind.forbiddenInNames,
+    tombstones: destination.kind.wantsTombstones?.(target) || undefined,
   };
+  if (recipe.tombstones && recipe.per === "transaction") {
+    const problem = "a tombstone is for one row's key, which a transaction's message does not have";
+    throw file.mistake([...path, "per"], problem, "Remove tombstones, or use per: change.");
+  }
   checkTemplates(recipe);
-  const { start, snapshot, onError, renamedFrom } = entry;
-  return { name, source, destination, target, recipe, start, snapshot, onError, renamedFrom };
+  const { start, snapshot, delivery, onError, renamedFrom } = entry;
+  const onceKey = delivery === "exactly-once" ? `repcast.${recipe.source}.${naming.database}.${name}` : undefined;
+  const outlet = { ...destination.settings, target, onceKey };
+  return { name, source, destination, outlet, recipe, start, snapshot, delivery, onError, renamedFrom };
+}
+
+/** Throws if a subscription asks for exactly-once delivery where that cannot be honoured. */
+export function requireOnce(file: YamlFile, subscription: Subscription, all: readonly Subscription[]): void {
+  const { name, delivery, destination, outlet } = subscription;
+  if (delivery !== "exactly-once") return;
+  const { kind } = destination;
+  const others = all.filter((other) => other !== subscription && other.destination.kind === kind);
+  within(`${file.placeOf(["subscriptions", name, "delivery"])}: ${name}`, () => {
+    if (!kind.validateOnce) {
+      const problem = `${outlet.name} can neither store a checkpoint nor drop a repeat, so it cannot be exactly-once`;
+      throw new RepcastError(
+        "configuration",
+        problem,
+        "Use at-least-once, and let consumers drop repeats by their id.",
+      );
+    }
+    kind.validateOnce(
+      outlet,
+      others.map((other) => other.outlet),
+    );
+  });
 }

@@ -36,3 +36,6 @@ export function withDeadline<T>(work: Promise<T>, { timeoutMs, signal, what }: D
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return withDeadline(work, { timeoutMs: Number.POSITIVE_INFINITY, signal, what: "the attempt" });
 }
+
+export const untilAborted = (signal: AbortSignal): Promise<unknown> =>
+  unlessAborted(new Promise(() => undefined), signal).catch(() => undefined);

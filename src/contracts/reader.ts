@@ -84,8 +84,8 @@ export interface LogStream {
   release(position: string, isIdle: boolean): void;
   pause(): void;
   resume(): void;
-  /** Resolves once the sink has had everything that was committed before the call. */
-  catchUp(): Promise<void>;
+  /** Resolves once the sink has had everything that was committed before the call. `onMarked` comes in between. */
+  catchUp(onMarked?: () => void): Promise<void>;
   openScanner(signal: AbortSignal): Promise<Scanner>;
 }
 
@@ -155,5 +155,10 @@ export interface ReaderKind<Options = unknown> {
   /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
   validate(connection: ConnectionSettings<Options>): void;
   naming(connection: ConnectionSettings<Options>): Naming;
+  /**
+   * Tells whether a transaction stands at or after `position`, and gives undefined for one whose position does not say.
+   * Undefined itself for a text that is no position.
+   */
+  since(position: string): ((transaction: Transaction) => boolean | undefined) | undefined;
   open(context: ReaderContext<Options>): Promise<Reader>;
 }

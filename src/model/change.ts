@@ -31,6 +31,15 @@ export interface Change {
   readonly new: Row | null;
 }
 
+/** Says that changes were taken from the exceptions log, and stand in the queue for a second time. */
+export interface Retry {
+  /** The id of the message, or the change, that failed. */
+  readonly event: string;
+  /** Where they first stood. */
+  readonly sequence: number | null;
+  readonly generation: number;
+}
+
 export interface Transaction {
   /** The source's identity and the commit's place in its log: the same whenever the log is read again. */
   readonly id: string;
@@ -38,6 +47,7 @@ export interface Transaction {
   readonly position: string;
   /** In the text form of a timestamp with zone. */
   readonly commitTime: string;
+  readonly retry?: Retry;
 }
 
 /** A change as a cursor reads it from the queue. */
@@ -54,6 +64,10 @@ export interface Checkpoint {
   readonly sequence: number;
   readonly parts: number;
 }
+
+/** False for a snapshot's row and for a retry, which another agent's queue does not have. */
+export const isFromLog = ({ change, transaction }: QueuedChange): boolean =>
+  change.op !== "snapshot" && !transaction.retry;
 
 export function valueAt(row: Row | null, index: number): Value {
   const value = row?.[index];

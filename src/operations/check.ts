@@ -1,7 +1,6 @@
 import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
 import type { Subscription } from "../config/subscriptions.js";
-import type { Connector } from "../contracts/connector.js";
 import type { Findings } from "../contracts/reader.js";
 import { counted } from "../contracts/units.js";
 import { classified } from "../model/errors.js";
@@ -12,25 +11,22 @@ import { transactionAddress } from "../render/transaction-renderer.js";
 import { planEnrolment } from "../server/enrolment.js";
 import { type BoundTable, failedPlan } from "../server/plan.js";
 import { surveyFromOutside } from "../server/survey.js";
-import { visit, visitSource } from "../server/visit.js";
+import { visitDestination, visitSource } from "../server/visit.js";
 
 export interface Checked extends Findings {
   readonly subject: string;
 }
 
 async function checkDestination(subscription: Subscription, tables: readonly BoundTable[]): Promise<Checked> {
-  const { name, destination, target, recipe } = subscription;
-  const { kind, settings } = destination;
+  const { name, outlet, recipe } = subscription;
   const all =
     recipe.per === "change" ? tables.flatMap(({ renderer }) => renderer.fixedAddresses) : [transactionAddress(recipe)];
   const addresses = new Map<string, Address>(all.map((address) => [JSON.stringify(address), address]));
-  const open = (signal: AbortSignal): Promise<Connector> =>
-    kind.open({ ...settings, target, signal, onBlocked: () => undefined });
-  const errors = await visit(settings.name, open, async (connector) => {
+  const errors = await visitDestination(subscription, async (connector) => {
     for (const address of addresses.values()) await connector.verify(address);
     return [];
   }).catch((error: unknown) => [classified(error)]);
-  return { subject: `subscription ${name}, to ${settings.name}`, errors, warnings: [] };
+  return { subject: `subscription ${name}, to ${outlet.name}`, errors, warnings: [] };
 }
 
 async function checkSource(source: Source, subscriptions: Subscription[], queue?: QueueView): Promise<Checked[]> {

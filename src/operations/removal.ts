@@ -3,7 +3,7 @@ import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { Queue } from "../queue/queue.js";
 import { peek } from "../queue/view.js";
-import { cursorNamed } from "../server/requests.js";
+import { cursorNamed } from "../server/desk/desk.js";
 import { visitSource } from "../server/visit.js";
 import { submit } from "./submit.js";
 

@@ -1,7 +1,7 @@
 import type { Outline } from "../config/load.js";
 import type { Transaction } from "../model/change.js";
 import type { Health, State } from "../model/health.js";
-import { gapError } from "../queue/gap.js";
+import { gapError, suspensionReason } from "../queue/halts.js";
 import { isLocked } from "../queue/lock.js";
 import { type CursorRecord, peek, type QueueView } from "../queue/view.js";
 import { type SnapshotStatus, snapshotStatus } from "./snapshot-progress.js";
@@ -28,6 +28,8 @@ export interface SubscriptionStatus extends Standing {
   readonly backlog: number;
   readonly backlogBytes: number;
   readonly delivered: number;
+  /** Messages that best effort gave up. */
+  readonly dropped: number;
   readonly exceptions: number;
   readonly snapshot: SnapshotStatus | null;
 }
@@ -75,13 +77,14 @@ function nextTransaction(queue: QueueView, { source, sequence }: CursorRecord): 
 }
 
 function subscriptionStatus(queue: QueueView, cursor: CursorRecord, isRunning: boolean): SubscriptionStatus {
-  const { subscription: name, source, sequence, delivered, gap } = cursor;
+  const { subscription: name, source, sequence, delivered, dropped, gap, suspended } = cursor;
   const standing = standingOf(name, queue.health("subscription", name), isRunning);
   const backlog = queue.head(source) - sequence;
   const next = nextTransaction(queue, cursor);
   const waiting = next ? secondsSince(next.commitTime) : null;
   return {
     ...standing,
+    ...(suspended && { state: "suspended", reason: suspensionReason(name, suspended) }),
     ...(gap && { state: "suspended", reason: gapError(name, gap).message }),
     source,
     position: backlog === 0 ? queue.bookmark(source).position : (next?.position ?? null),
@@ -89,13 +92,14 @@ function subscriptionStatus(queue: QueueView, cursor: CursorRecord, isRunning: b
     backlog,
     backlogBytes: queue.bytesAfter(source, sequence),
     delivered,
-    exceptions: queue.exceptionCount(name),
+    dropped,
+    exceptions: queue.exceptions.count(name),
     snapshot: snapshotStatus(queue, cursor, isRunning),
   };
 }
 
 function neverRun(name: string): SubscriptionStatus {
-  const counts = { backlog: 0, backlogBytes: 0, delivered: 0, exceptions: 0, snapshot: null };
+  const counts = { backlog: 0, backlogBytes: 0, delivered: 0, dropped: 0, exceptions: 0, snapshot: null };
   return { ...standingOf(name, undefined, false), source: null, position: null, lagSeconds: null, ...counts };
 }
 

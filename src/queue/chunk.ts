@@ -1,5 +1,12 @@
 import { crc32 } from "@node-rs/crc32";
-import { CHANGE_KINDS, type Change, type QueuedChange, type Row, type Transaction } from "../model/change.js";
+import {
+  CHANGE_KINDS,
+  type Change,
+  type QueuedChange,
+  type Retry,
+  type Row,
+  type Transaction,
+} from "../model/change.js";
 import { perShape, type TableShape } from "../model/table.js";
 import type { Store } from "./store.js";
 
@@ -10,7 +17,7 @@ export type StoredChange = readonly [op: number, shape: number, ordinal: number,
 
 /** A run of one transaction's changes. A chunk's payload is a JSON array of them. */
 export type Segment = readonly [
-  transaction: readonly [id: string, xid: string, position: string, commitTime: string],
+  transaction: readonly [id: string, xid: string, position: string, commitTime: string, retry?: Retry],
   changes: readonly StoredChange[],
 ];
 
@@ -27,8 +34,9 @@ export interface Piece {
   readonly endsTransaction: boolean;
 }
 
-export function segmentOf({ id, xid, position, commitTime }: Transaction, changes: readonly StoredChange[]): Segment {
-  return [[id, xid, position, commitTime], changes];
+export function segmentOf(transaction: Transaction, changes: readonly StoredChange[]): Segment {
+  const { id, xid, position, commitTime, retry } = transaction;
+  return [retry ? [id, xid, position, commitTime, retry] : [id, xid, position, commitTime], changes];
 }
 
 /** Turns changes into chunks and back, with their tables as references to stored shapes. */
@@ -53,8 +61,8 @@ export class ChunkCodec {
   decode({ checksum, payload }: Chunk, firstSequence: number, piece?: Piece): QueuedChange[] {
     if (crc32(payload) !== checksum) throw this.store.damage(`the checksum fails at change ${firstSequence}`);
     const queued: QueuedChange[] = [];
-    for (const [[id, xid, position, commitTime], written] of JSON.parse(payload.toString()) as Segment[]) {
-      const transaction = piece?.transaction ?? { id, xid, position, commitTime };
+    for (const [[id, xid, position, commitTime, retry], written] of JSON.parse(payload.toString()) as Segment[]) {
+      const transaction = piece?.transaction ?? { id, xid, position, commitTime, retry };
       const changes = piece ? written.slice(0, piece.count) : written;
       const ending = !piece || piece.endsTransaction ? changes.at(-1) : undefined;
       for (const stored of changes) {

@@ -1,8 +1,9 @@
 import type { Checkpoint, QueuedChange } from "../model/change.js";
-import { type Chunk, type ChunkCodec, segmentOf } from "./chunk.js";
+import type { ChunkCodec } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
+import { Failures } from "./failures.js";
 import type { Store } from "./store.js";
-import type { CursorRecord } from "./view.js";
+import type { CursorRecord, Standing } from "./view.js";
 
 /** A move waits this long for a capture's commit to share. A crash meanwhile repeats messages, and loses none. */
 const MOVE_WITHIN_MS = 50;
@@ -22,30 +23,50 @@ interface Range extends Settlement {
   readonly timeMs: number;
 }
 
-interface Exception extends Chunk {
-  readonly event: string;
-  readonly reason: string;
-}
-
 /** A subscription's place in its source's log, with the record of what it delivered and what it set aside. */
 export class Cursor implements Participant {
   checkpoint: Checkpoint = { sequence: 0, parts: 0 };
   /** Why changes that it still needed were discarded. */
   gap: string | null = null;
+  /** How many messages the destination has ever confirmed. */
+  delivered = 0;
+  dropped = 0;
+  /** When an operator suspended it. */
+  suspended: string | null = null;
+  /** Names the latest replay, which covers the changes up to `replayed`. */
+  generation = 0;
+  replayed = 0;
+  standing: Standing = "new";
+  /** While it looks for where another agent left off, it cannot move, so the reader must not wait for it. */
+  isSeeking = false;
   private readonly recipeId: number;
+  private readonly failures: Failures;
   private ranges: Range[] = [];
-  private exceptions: Exception[] = [];
 
   constructor(
     readonly subscription: string,
     readonly source: string,
     recipe: unknown,
     private readonly store: Store,
-    private readonly codec: ChunkCodec,
+    codec: ChunkCodec,
     private readonly committer: Committer,
   ) {
-    this.reload();
     this.recipeId = store.intern("recipes", recipe);
+    this.failures = new Failures(subscription, this.recipeId, store, codec);
+    this.reload();
+  }
+
+  /** Whether an operator has moved the event at `sequence` to the exceptions log. */
+  skips(event: string, sequence: number): boolean {
+    return this.failures.skipped.get(event) === sequence;
+  }
+
+  get hasSkips(): boolean {
+    return this.failures.skipped.size > 0;
+  }
+
+  get hasUnsavedExceptions(): boolean {
+    return this.failures.isUnsaved;
   }
 
   /** Only for once the destination has confirmed every message before `to`. */
@@ -58,11 +79,20 @@ export class Cursor implements Participant {
 
   /** Adds to the exceptions log. It is stored no later than the move past it. */
   setAside(event: string, changes: readonly QueuedChange[], reason: string): void {
-    const [first] = changes;
-    if (!first) return;
-    const packed = changes.map(({ change }) => this.codec.pack(change));
-    this.exceptions.push({ event, reason, ...this.codec.encode([segmentOf(first.transaction, packed)]) });
+    this.failures.setAside(event, changes, reason);
     this.committer.enlist(this, 0);
+  }
+
+  /** Notes the event at which it is stuck, so that an operator can skip it. */
+  block(event: string, changes: readonly QueuedChange[], reason: string): void {
+    this.failures.block(event, changes, reason);
+    this.committer.enlist(this, 0);
+  }
+
+  /** Counts messages that best effort has given up. */
+  drop(count: number): void {
+    this.dropped += count;
+    this.committer.enlist(this, MOVE_WITHIN_MS);
   }
 
   /** Takes up the place that the queue has stored for it. */
@@ -71,7 +101,9 @@ export class Cursor implements Participant {
     const record = this.store.get<CursorRecord>(sql, this.subscription);
     if (!record) throw this.store.damage(`the cursor of ${this.subscription} is missing`);
     this.checkpoint = { sequence: record.sequence, parts: record.parts };
-    this.gap = record.gap;
+    const { gap, delivered, dropped, suspended, generation, replayed, standing } = record;
+    Object.assign(this, { gap, delivered, dropped, suspended, generation, replayed, standing });
+    this.failures.reload();
   }
 
   detach(gap: string): void {
@@ -80,14 +112,8 @@ export class Cursor implements Participant {
   }
 
   write(): void {
-    const { store, subscription, source, gap, recipeId } = this;
-    for (const exception of this.exceptions) {
-      store.run(
-        `INSERT OR IGNORE INTO exceptions (subscription, event, reason, time_ms, checksum, payload)
-         VALUES (:subscription, :event, :reason, :now, :checksum, :payload)`,
-        { ...exception, subscription, now: Date.now() },
-      );
-    }
+    const { store, subscription, source, gap, delivered, dropped, recipeId } = this;
+    this.failures.write(this.checkpoint.sequence);
     for (const { from, withheld, ...range } of this.ranges) {
       store.run(
         `INSERT INTO deliveries VALUES (NULL, :subscription, :source, :sequence, :parts, :through, :sizeLimit,
@@ -96,18 +122,19 @@ export class Cursor implements Participant {
       );
     }
     store.run(
-      `UPDATE cursors SET sequence = :sequence, parts = :parts, gap = :gap, delivered = delivered + :confirmed
+      `UPDATE cursors SET sequence = :sequence, parts = :parts, gap = :gap, delivered = :delivered, dropped = :dropped
        WHERE subscription = :subscription`,
-      { ...this.checkpoint, subscription, gap, confirmed: this.ranges.reduce((sum, one) => sum + one.confirmed, 0) },
+      { ...this.checkpoint, subscription, gap, delivered, dropped },
     );
   }
 
   committed(): void {
     this.ranges = [];
-    this.exceptions = [];
+    this.failures.committed();
   }
 
   private record(to: Checkpoint, settlement: Settlement): void {
+    this.delivered += settlement.confirmed;
     const last = this.ranges.at(-1);
     const joins = last?.through === this.checkpoint.sequence && last.sizeLimit === settlement.sizeLimit;
     const earlier = joins ? this.ranges.pop() : undefined;

@@ -3,6 +3,7 @@ import { type Bookmark, NEW_BOOKMARK } from "../contracts/reader.js";
 import type { RepcastError } from "../model/errors.js";
 import type { Health, Role } from "../model/health.js";
 import { Committer, type Participant } from "./committer.js";
+import { Controls } from "./controls.js";
 import { Cursor } from "./cursor.js";
 import { lockFolder } from "./lock.js";
 import { LogWriter, type WriterListener } from "./log-writer.js";
@@ -13,7 +14,7 @@ import { type CursorRecord, QueueView } from "./view.js";
 
 const EXPIRE_EVERY_MS = 5000;
 const HEALTH_WITHIN_MS = 100;
-const OF_A_SUBSCRIPTION = ["cursors", "deliveries", "exceptions", "rosters", "scans"];
+const OF_A_SUBSCRIPTION = ["blockers", "cursors", "deliveries", "exceptions", "rosters", "scans"];
 const UNLIMITED: Limits = { maxSize: Number.POSITIVE_INFINITY, retain: Number.POSITIVE_INFINITY };
 
 /** The stable queue, for the one process that may change it. */
@@ -25,6 +26,9 @@ export class Queue extends QueueView {
   /** As of the last commit. */
   sizeLimit = Number.POSITIVE_INFINITY;
   readonly scans: Scans;
+  readonly controls: Controls;
+  /** Tells this queue from any other, but not from a copy. */
+  readonly id: string;
   private readonly committer: Committer;
   private retention: Retention;
   private readonly expiry: NodeJS.Timeout;
@@ -52,6 +56,8 @@ export class Queue extends QueueView {
     this.retention = new Retention(store, limits);
     this.committer = new Committer(store, () => this.makeRoom());
     this.scans = new Scans(store, this.codec, this.committer);
+    this.controls = new Controls(store, this.codec, this.committer, this.scans);
+    this.id = store.get<{ id: string }>("SELECT id FROM identity")?.id ?? "";
     this.expiry = setInterval(() => this.committer.enlist(this.expiring, 0), EXPIRE_EVERY_MS);
   }
 
@@ -129,11 +135,7 @@ export class Queue extends QueueView {
 
   /** Gives up what a subscription has not delivered, and with it any gap. Its `Cursor`, if it has one, must follow. */
   skipBacklog({ subscription, source }: Pick<CursorRecord, "subscription" | "source">): void {
-    const sql = "UPDATE cursors SET sequence = ?, parts = 0, gap = NULL WHERE subscription = ?";
-    this.atomically(() => {
-      this.scans.rewind(subscription);
-      this.store.run(sql, this.head(source), subscription);
-    });
+    this.controls.passOver(subscription, { sequence: this.head(source), parts: 0 });
   }
 
   /** A source has one writer at a time, and a saved bookmark before its first. */
@@ -143,9 +145,7 @@ export class Queue extends QueueView {
 
   /** The subscription's cursor, made if it is new. `recipe` is stored with what it delivers. */
   cursor(subscription: string, source: string, start: "now" | "earliest", recipe: unknown): Cursor {
-    // Pruning may have taken the beginning of a large transaction, and the rest must not pass for the whole.
-    const earliest = "SELECT last - count FROM log WHERE source = ? AND NOT continues ORDER BY last LIMIT 1";
-    const sequence = (start === "earliest" ? this.store.number(earliest, source) : undefined) ?? this.head(source);
+    const sequence = start === "earliest" ? this.earliest(source) : this.head(source);
     const insert = "INSERT OR IGNORE INTO cursors (subscription, source, sequence, parts) VALUES (?, ?, ?, 0)";
     this.store.run(insert, subscription, source, sequence);
     return new Cursor(subscription, source, recipe, this.store, this.codec, this.committer);

@@ -15,6 +15,8 @@ export interface SnapshotOrder {
   readonly condition?: string;
   /** Rows a second. */
   readonly rate?: number;
+  /** Set where the configuration asks for it, and not an operator. */
+  readonly isDue?: boolean;
 }
 
 /** One table of a snapshot, and how far it has been read. */
@@ -32,6 +34,26 @@ export interface Scan extends TableName {
   readonly through: number;
   readonly isRead: number;
   readonly error: string | null;
+  /** A JSON array of `Read`. */
+  readonly trail: string;
+  readonly isDue: number;
+}
+
+/** The rows of one read end at `through`, and the scan stood at `place` before it. */
+type Read = Pick<Scan, "through" | "place" | "rows">;
+
+/** What another agent needs to carry a scan on. */
+export type Remainder = Pick<Scan, "run" | "schema" | "name" | "condition" | "rate" | "place" | "rows" | "isDue">;
+
+const readsAfter = ({ trail }: Scan, sequence: number): Read[] =>
+  (JSON.parse(trail) as Read[]).filter(({ through }) => through > sequence);
+
+/** What is left of a scan once the queue is delivered up to `sequence`. */
+export function remainderOf(scan: Scan, sequence: number): Remainder | undefined {
+  const [undelivered] = readsAfter(scan, sequence);
+  if (scan.isRead && !undelivered) return undefined;
+  const [{ run, schema, name, condition, rate, isDue }, { place, rows }] = [scan, undelivered ?? scan];
+  return { run, schema, name, condition, rate, place, rows, isDue };
 }
 
 export interface ScanStep {
@@ -47,7 +69,7 @@ export interface ScanStep {
 
 export const newRun = (): string => randomBytes(6).toString("hex");
 
-export const SELECT_SCANS = "SELECT *, is_read AS isRead FROM scans";
+export const SELECT_SCANS = "SELECT *, is_read AS isRead, is_due AS isDue FROM scans";
 
 const DELIVERED = "is_read AND through <= (SELECT sequence FROM cursors WHERE subscription = scans.subscription)";
 
@@ -67,6 +89,8 @@ function inChunks(changes: readonly Change[]): Change[][] {
 
 /** The snapshots' progress. It is stored in one transaction with their rows, so a crash neither skips nor repeats any. */
 export class Scans {
+  /** Rises whenever a scan has changed. */
+  version = 0;
   private cached?: Map<string, Scan[]>;
 
   constructor(
@@ -88,17 +112,21 @@ export class Scans {
   }
 
   /** The record of earlier snapshots goes once they are all delivered. */
-  order({ subscription, run, tables, condition, rate }: SnapshotOrder): void {
+  order({ subscription, run, tables, condition, rate, isDue }: SnapshotOrder): void {
     if (tables.length === 0) return;
     this.store.transaction(() => {
       const own = "FROM scans WHERE subscription = ?";
       const isBusy = this.store.number(`SELECT 1 ${own} AND NOT (${DELIVERED})`, subscription);
       if (!isBusy) this.change(`DELETE ${own}`, subscription);
-      for (const { schema, name } of tables) {
-        const insert = "INSERT INTO scans (subscription, run, schema, name, condition, rate) VALUES (?, ?, ?, ?, ?, ?)";
-        this.change(insert, subscription, run, schema, name, condition ?? null, rate ?? null);
-      }
+      const start = { run, condition: condition ?? null, rate: rate ?? null, place: "null", rows: 0 };
+      for (const { schema, name } of tables) this.add(subscription, { ...start, schema, name, isDue: isDue ? 1 : 0 });
     });
+  }
+
+  add(subscription: string, remainder: Remainder): void {
+    const insert = `INSERT INTO scans (subscription, run, schema, name, condition, rate, place, rows, is_due)
+                    VALUES (:subscription, :run, :schema, :name, :condition, :rate, :place, :rows, :isDue)`;
+    this.change(insert, { ...remainder, subscription });
   }
 
   /** Returns how many tables had rows left to read. What is queued stays. */
@@ -110,7 +138,7 @@ export class Scans {
 
   /** For before a subscription's backlog is given up: whatever it has not delivered whole is read again. */
   rewind(subscription: string): void {
-    const reset = "place = 'null', rows = 0, through = 0, is_read = 0";
+    const reset = "place = 'null', rows = 0, through = 0, is_read = 0, trail = '[]'";
     this.change(`UPDATE scans SET ${reset} WHERE subscription = ? AND NOT (${DELIVERED})`, subscription);
   }
 
@@ -143,28 +171,34 @@ export class Scans {
       last += chunk.length;
       return chunkInsert(store, codec, [segment]);
     });
+    const delivered = store.number("SELECT sequence FROM cursors WHERE subscription = ?", scan.subscription) ?? 0;
+    const read: Read[] = last > head ? [{ through: last, place: scan.place, rows: scan.rows }] : [];
     const progress = {
+      trail: JSON.stringify([...readsAfter(scan, delivered), ...read]),
       place: JSON.stringify(next),
       rows: scan.rows + rowsRead,
       through: last > head ? last : scan.through,
       isRead: Number(next === null),
     };
-    const update =
-      "UPDATE scans SET place = :place, rows = :rows, through = :through, is_read = :isRead WHERE id = :id";
+    const update = `UPDATE scans SET place = :place, rows = :rows, through = :through, is_read = :isRead,
+                    trail = :trail WHERE id = :id`;
     store.transaction(() => {
-      for (const insert of inserts) appendToLog(store, source, insert(), { audience: scan.subscription });
+      for (const [index, insert] of inserts.entries())
+        appendToLog(store, source, insert(), { audience: scan.subscription, continues: Number(index > 0) });
       store.run(update, { ...progress, id: scan.id });
     });
     // There may be thousands of tables, so they are not read back after every chunk.
     const own = this.cached?.get(scan.subscription) ?? [];
     const index = own.findIndex(({ id }) => id === scan.id);
     if (index >= 0) own.splice(index, 1, ...(next === null ? [] : [{ ...scan, ...progress }]));
+    this.version++;
     this.committer.schedule(0);
   }
 
   /** For when the table has been changed from outside. */
   refresh(): void {
     this.cached = undefined;
+    this.version++;
     this.committer.schedule(0);
   }
 

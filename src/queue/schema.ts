@@ -1,16 +1,42 @@
 /** Stored as SQLite's user_version. A change to the tables or to a stored JSON form needs a migration. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+
+/** The tables of format 2 that format 1 lacks. */
+export const NEW_TABLES = `
+  -- Tells this queue's marks at a destination from those of another.
+  CREATE TABLE identity (id TEXT NOT NULL);
+  INSERT INTO identity VALUES (lower(hex(randomblob(8))));
+
+  -- The event at which a subscription is stuck, in the form of an exception, and those that it has been told to skip.
+  -- Each goes once the cursor has passed its place.
+  CREATE TABLE blockers (
+    subscription TEXT NOT NULL,
+    event TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    payload BLOB NOT NULL,
+    sequence INTEGER,
+    recipe INTEGER NOT NULL,
+    place INTEGER NOT NULL,
+    is_skipped INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (subscription, event)
+  );
+
+  CREATE INDEX exceptions_requeued ON exceptions (subscription, requeued) WHERE requeued IS NOT NULL;
+`;
 
 export const SCHEMA = `
   -- head and bytes count all that was ever queued, so pruning changes neither. had_rival is set from when another
-  -- agent is seen to hold the source until this one takes it over.
+  -- agent is seen to hold the source until this one takes it over. pruned_ms is when the newest chunk that has been
+  -- pruned was stored.
   CREATE TABLE sources (
     name TEXT PRIMARY KEY,
     head INTEGER NOT NULL DEFAULT 0,
     bytes INTEGER NOT NULL DEFAULT 0,
     position TEXT,
     memo TEXT NOT NULL DEFAULT 'null',
-    had_rival INTEGER NOT NULL DEFAULT 0
+    had_rival INTEGER NOT NULL DEFAULT 0,
+    pruned_ms INTEGER
   ) WITHOUT ROWID;
 
   CREATE TABLE shapes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
@@ -32,7 +58,8 @@ export const SCHEMA = `
 
   -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of one that was staged.
   -- piece_of is then that transaction as it committed, in JSON. All its pieces but the first continue, and the last
-  -- gives the size of them all as its span. A snapshot's chunk is for its audience alone, a subscription.
+  -- gives the size of them all as its span. A snapshot's chunk, or a retry's, is for its audience alone, a subscription.
+  -- The chunks of one read of a snapshot continue too.
   CREATE TABLE log (
     source TEXT NOT NULL,
     last INTEGER NOT NULL,
@@ -49,21 +76,27 @@ export const SCHEMA = `
   ) WITHOUT ROWID;
   CREATE INDEX log_spans ON log (source, last, span) WHERE span > 0;
 
-  -- A cursor with a gap holds nothing back.
+  -- A cursor with a gap holds nothing back. suspended is when an operator stopped it. generation names its latest
+  -- replay, which covers the changes up to replayed. standing is its place towards the mark at its destination.
   CREATE TABLE cursors (
     subscription TEXT PRIMARY KEY,
     source TEXT NOT NULL,
     sequence INTEGER NOT NULL,
     parts INTEGER NOT NULL,
     delivered INTEGER NOT NULL DEFAULT 0,
-    gap TEXT
+    gap TEXT,
+    dropped INTEGER NOT NULL DEFAULT 0,
+    suspended TEXT,
+    generation INTEGER NOT NULL DEFAULT 0,
+    replayed INTEGER NOT NULL DEFAULT 0,
+    standing TEXT NOT NULL DEFAULT 'new'
   ) WITHOUT ROWID;
 
   -- The tables that a subscription is known to have.
   CREATE TABLE rosters (subscription TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
 
   -- One for each table of a snapshot's run. place is the scanner's own, in JSON, and through is the sequence of the
-  -- last row queued.
+  -- last row queued. trail lists the reads that may be undelivered. is_due is set unless an operator ordered it.
   CREATE TABLE scans (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     subscription TEXT NOT NULL,
@@ -77,7 +110,9 @@ export const SCHEMA = `
     rows INTEGER NOT NULL DEFAULT 0,
     through INTEGER NOT NULL DEFAULT 0,
     is_read INTEGER NOT NULL DEFAULT 0,
-    error TEXT
+    error TEXT,
+    trail TEXT NOT NULL DEFAULT '[]',
+    is_due INTEGER NOT NULL DEFAULT 0
   );
 
   CREATE TABLE recipes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
@@ -99,7 +134,8 @@ export const SCHEMA = `
   );
   CREATE INDEX deliveries_by_place ON deliveries (source, after);
 
-  -- Each keeps its changes as a chunk of its own, so that it outlives the log.
+  -- Each keeps its changes as a chunk of its own, so that it outlives the log. sequence is where the first of them
+  -- stood. requeued is where a retry ends, and the row goes once the cursor has passed that.
   CREATE TABLE exceptions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     subscription TEXT NOT NULL,
@@ -108,8 +144,12 @@ export const SCHEMA = `
     time_ms INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     payload BLOB NOT NULL,
+    sequence INTEGER,
+    recipe INTEGER,
+    requeued INTEGER,
     UNIQUE (subscription, event)
   );
 
   CREATE TABLE status (role TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (role, name)) WITHOUT ROWID;
+  ${NEW_TABLES}
 `;

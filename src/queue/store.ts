@@ -2,6 +2,7 @@ import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, stat
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf, RepcastError } from "../model/errors.js";
+import { UPGRADE, VIEWS_OF_FORMAT_1 } from "./migration.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
 
 const FILE_NAME = "queue.db";
@@ -63,12 +64,14 @@ export class Store {
   /** For the holder of the folder's lock. */
   static forWriting(folder: string): Store {
     const store = Store.open(folder, () => new Database(createPrivately(folder, FILE_NAME)));
-    const isNew = store.formatVersion() === 0;
+    const version = store.formatVersion();
+    const isNew = version === 0;
     if (isNew) store.execute(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
     store.execute(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${2 ** 25}`);
     // A chunk is written once and read about once, so a larger cache would only hold memory.
     store.execute("PRAGMA cache_size = -2048");
-    if (isNew) store.transaction(() => store.execute(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION}`));
+    if (version < FORMAT_VERSION)
+      store.transaction(() => store.execute(`${isNew ? SCHEMA : UPGRADE} PRAGMA user_version = ${FORMAT_VERSION}`));
     return store;
   }
 
@@ -76,7 +79,9 @@ export class Store {
   static forReading(folder: string): Store | undefined {
     if (!holds(folder, FILE_NAME)) return undefined;
     const store = Store.open(folder, () => new Database(join(folder, FILE_NAME), { readonly: true }));
-    if (store.formatVersion() > 0) return store;
+    const version = store.formatVersion();
+    if (version === 1) store.execute(VIEWS_OF_FORMAT_1);
+    if (version > 0) return store;
     store.close();
     return undefined;
   }

@@ -1,15 +1,29 @@
 import type { Bookmark } from "../contracts/reader.js";
-import type { Checkpoint, QueuedChange } from "../model/change.js";
+import { type Checkpoint, isFromLog, type QueuedChange } from "../model/change.js";
 import type { Health, Role } from "../model/health.js";
 import { type Chunk, ChunkCodec } from "./chunk.js";
+import { Exceptions } from "./exceptions.js";
 import { type Scan, SELECT_SCANS } from "./scans.js";
 import { Store } from "./store.js";
+
+/**
+ * - `new`: it has yet to see the mark at its destination.
+ * - `heir`: it has taken over from another agent, whose mark says how far the snapshots had got.
+ * - `joined`: the mark is its own.
+ */
+export type Standing = "new" | "heir" | "joined";
 
 export interface CursorRecord extends Checkpoint {
   readonly subscription: string;
   readonly source: string;
   readonly delivered: number;
+  readonly dropped: number;
   readonly gap: string | null;
+  /** When an operator suspended it. */
+  readonly suspended: string | null;
+  readonly generation: number;
+  readonly replayed: number;
+  readonly standing: Standing;
 }
 
 export interface DeliveryRecord {
@@ -39,10 +53,12 @@ export interface DeliveryFilter {
 
 /** The stable queue, for reading. Any number of processes may do so while an agent writes. */
 export class QueueView {
+  readonly exceptions: Exceptions;
   protected readonly codec: ChunkCodec;
 
   protected constructor(protected readonly store: Store) {
     this.codec = new ChunkCodec(store);
+    this.exceptions = new Exceptions(store, this.codec);
   }
 
   /** Undefined if no agent has run in `folder` yet. */
@@ -82,6 +98,34 @@ export class QueueView {
     return sequence < (this.store.number(sql, source) ?? this.head(source));
   }
 
+  /** The oldest place to read from. Pruning may have taken the beginning of a large transaction. */
+  earliest(source: string): number {
+    const sql = "SELECT last - count FROM log WHERE source = ? AND NOT continues ORDER BY last LIMIT 1";
+    return this.store.number(sql, source) ?? this.head(source);
+  }
+
+  /** All that has been pruned was stored by then. */
+  prunedUntilMs(source: string): number | undefined {
+    return this.store.number("SELECT pruned_ms FROM sources WHERE name = ?", source);
+  }
+
+  /** The chunk that holds the change at `sequence`: the place before it, and whether it carries on the one before. */
+  chunkAt(source: string, sequence: number): { readonly after: number; readonly continues: number } | undefined {
+    const sql = "SELECT last - count AS after, continues FROM log WHERE source = ? AND last >= ? ORDER BY last LIMIT 1";
+    return this.store.get(sql, source, sequence);
+  }
+
+  /** The place before the transaction, or the snapshot's read, that has the change at `sequence`. 0 if it is pruned. */
+  startOf(source: string, sequence: number): number {
+    const sql = `SELECT last - count FROM log WHERE source = :source AND NOT continues
+                 AND last <= (SELECT min(last) FROM log WHERE source = :source AND last >= :sequence)
+                 ORDER BY last DESC LIMIT 1`;
+    const after = this.store.number(sql, { source, sequence });
+    if (after === undefined) return 0;
+    const earlier = this.changesAfter(source, after).slice(0, sequence - after - 1);
+    return earlier.findLast((queued) => queued.endsTransaction && isFromLog(queued))?.sequence ?? after;
+  }
+
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
   changesAfter(source: string, sequence: number): QueuedChange[] {
     const row = this.store.get<Chunk & { first: number; count: number; pieceOf: string | null; span: number }>(
@@ -100,8 +144,8 @@ export class QueueView {
   }
 
   /**
-   * Where the chunk after `sequence` ends, if it is a snapshot's that is not for `subscription`. With null, that is
-   * any snapshot's.
+   * Where the chunk after `sequence` ends, if it is for one subscription alone, and that is not `subscription`. With
+   * null, that is any.
    */
   endOfForeign(source: string, sequence: number, subscription: string | null): number | undefined {
     const next = "SELECT last, audience FROM log WHERE source = ? AND last > ? ORDER BY last LIMIT 1";
@@ -137,13 +181,9 @@ export class QueueView {
     return row && JSON.parse(row.json);
   }
 
-  exceptionCount(subscription: string): number {
-    return this.store.number("SELECT count(*) FROM exceptions WHERE subscription = ?", subscription) ?? 0;
-  }
-
   /** The changes that a subscription has yet to look at, and those that it set aside. */
   undelivered({ subscription, source, sequence }: CursorRecord): number {
-    return this.head(source) - sequence + this.exceptionCount(subscription);
+    return this.head(source) - sequence + this.exceptions.count(subscription);
   }
 
   /** What the agent last said of a reader or a subscription. */

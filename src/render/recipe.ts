@@ -18,6 +18,7 @@ export interface Recipe extends Origin {
   readonly address: Readonly<Record<string, Located>>;
   readonly splitsKeyChanges: boolean;
   readonly forbiddenInNames?: string;
+  readonly tombstones?: boolean;
 }
 
 export const inline = ({ text, at }: Located): TemplateSource => ({ text, origin: at, isInline: true });

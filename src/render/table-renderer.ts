@@ -88,15 +88,30 @@ export class TableRenderer {
 
   /** Undefined if the change's template sends nothing. */
   message(change: Change, transaction: Transaction, id: string): Message | undefined {
-    const { body: template, contentType, envelope } = this.rendererFor(change.op);
     const input = this.inputFor(change, transaction, id);
-    const body = bodyOf(template, input);
-    if (!envelope || body === undefined) return undefined;
-    const { source } = this.recipe;
-    const properties = { op: change.op, table: this.name, ODS: source, ODB: this.table.database, XID: transaction.xid };
+    const body = bodyOf(this.rendererFor(change.op).body, input);
+    return body === undefined ? undefined : this.enveloped(change.op, input, body);
+  }
+
+  /** What makes a compacted topic forget a deleted row. Undefined for a row without a key. */
+  tombstone(change: Change, transaction: Transaction, id: string): Message | undefined {
+    const message = this.enveloped(change.op, this.inputFor(change, transaction, id), "");
+    return message?.key ? { ...message, isTombstone: true } : undefined;
+  }
+
+  private enveloped(op: ChangeKind, input: Input, body: string): Message | undefined {
+    const { contentType, envelope } = this.rendererFor(op);
+    if (!envelope) return undefined;
+    const { id, key, transaction } = input;
+    const properties = {
+      op,
+      table: this.name,
+      ODS: this.recipe.source,
+      ODB: this.table.database,
+      XID: transaction.xid,
+    };
     envelope.addProperties(input, properties);
-    const address = envelope.address.render(input);
-    return { id, key: input.key, properties, contentType, body, address };
+    return { id, key, properties, contentType, body, address: envelope.address.render(input) };
   }
 
   private inputFor(change: Change, transaction: Transaction, id: string): Input {

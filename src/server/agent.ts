@@ -8,11 +8,12 @@ import { serveRequests } from "../queue/mailbox.js";
 import { Queue } from "../queue/queue.js";
 import type { QueueView } from "../queue/view.js";
 import { Crew, reporterFor } from "./crew.js";
+import type { Desk } from "./desk/desk.js";
+import { carryOut, type Request } from "./desk/requests.js";
 import { planEnrolment } from "./enrolment.js";
 import { Lease } from "./lease.js";
 import { isSameSource, leavers, vet } from "./reload.js";
 import { Reporter } from "./reporter.js";
-import { carryOut, type Request } from "./requests.js";
 import { Stopper } from "./shutdown.js";
 
 const PROGRESS_CHECK_MS = 100;
@@ -98,22 +99,20 @@ export class Agent {
   }
 
   private serve(request: Request): Promise<string[]> {
-    return this.inTurn(() =>
-      carryOut(request, {
-        queue: this.queue,
-        config: async () => this.config,
-        agent: {
-          whileStopped: (work) => this.betweenCrews([], work),
-          holds: (source) => this.leases.get(source)?.isHeld === true,
-          leaveOut: (name) => {
-            this.config = {
-              ...this.config,
-              subscriptions: this.config.subscriptions.filter((one) => one.name !== name),
-            };
-          },
+    const desk: Desk = {
+      queue: this.queue,
+      config: async () => this.config,
+      agent: {
+        whileStopped: (work) => this.betweenCrews([], work),
+        dutyOf: (name) => this.crew?.dutyOf(name),
+        holds: (source) => this.leases.get(source)?.isHeld === true,
+        leaveOut: (name) => {
+          this.config = { ...this.config, subscriptions: this.config.subscriptions.filter((one) => one.name !== name) };
         },
-      }),
-    );
+      },
+    };
+    // A ticket changes nothing, and may wait long.
+    return request.kind === "ticket" ? carryOut(request, desk) : this.inTurn(() => carryOut(request, desk));
   }
 
   private inTurn<Result>(errand: () => Promise<Result>): Promise<Result> {

@@ -78,7 +78,10 @@ export class Capture implements Task {
     if (bookmark) {
       queue.atomically(() => {
         queue.restartAt(name, bookmark);
-        for (const cursor of this.cursors.values()) queue.skipBacklog(cursor);
+        for (const [{ name, delivery }, cursor] of this.cursors) {
+          queue.skipBacklog(cursor);
+          if (delivery === "exactly-once") queue.controls.stand(name, "heir", 0);
+        }
         queue.noteRival(name, true);
       });
       for (const cursor of this.cursors.values()) cursor.reload();

@@ -1,18 +1,19 @@
 import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
 import type { Subscription } from "../config/subscriptions.js";
-import { unlessAborted, withDeadline } from "../contracts/deadline.js";
+import { untilAborted, withDeadline } from "../contracts/deadline.js";
 import type { Log } from "../contracts/log.js";
 import { combined, RepcastError } from "../model/errors.js";
 import type { Health, Role } from "../model/health.js";
 import type { Cursor } from "../queue/cursor.js";
 import type { Queue } from "../queue/queue.js";
+import type { Duty } from "./delivery/duty.js";
 import { planEnrolment } from "./enrolment.js";
 import type { Lease } from "./lease.js";
 import { rehearsal } from "./rehearsal.js";
 import { Reporter } from "./reporter.js";
 import { superviseUntil } from "./retry.js";
-import { Room } from "./room.js";
+import { Room, type Shed } from "./room.js";
 import { Shift, type ShiftContext } from "./shift.js";
 import { type Shutdown, Stopper } from "./shutdown.js";
 
@@ -32,9 +33,6 @@ export interface CrewContext {
   progressed(): void;
   misconfigured(source: string): void;
 }
-
-const untilAborted = (signal: AbortSignal): Promise<unknown> =>
-  unlessAborted(new Promise(() => undefined), signal).catch(() => undefined);
 
 export function reporterFor({ log, queue }: Pick<CrewContext, "log" | "queue">, role: Role, name: string): Reporter {
   const subject = { [role === "subscription" ? role : "reader"]: name };
@@ -66,6 +64,12 @@ export class Crew {
     return this.failures.some(({ kind }) => kind === "configuration");
   }
 
+  /** Undefined for a subscription that is not at work, as on a standby. */
+  dutyOf(name: string): Duty | undefined {
+    const duties = [...this.shifts.values()].flatMap((shift) => shift.duties);
+    return duties.find(({ post, isOver }) => !isOver && post.subscription.name === name);
+  }
+
   /** Stops reading, gives the `leaving` subscriptions a moment to deliver what they have, and ends. */
   async dismiss(leaving: readonly string[] = []): Promise<void> {
     const { queue } = this.context;
@@ -86,17 +90,16 @@ export class Crew {
   /** For `--once`: logs what is left undone, and says whether anything is. */
   reportShortfall(): boolean {
     const { queue, log } = this.context;
-    const shifts = [...this.shifts.values()];
-    const deliveries = shifts.flatMap((shift) => shift.deliveries);
-    const behind = deliveries.filter(({ backlog, cursor }) => backlog > 0 && !cursor.gap);
-    for (const { reporter, backlog } of behind)
-      reporter.log.error(`${backlog} queued changes are undelivered, and kept`);
+    const duties = [...this.shifts.values()].flatMap((shift) => shift.duties);
+    const behind = duties.filter(({ backlog, post }) => backlog > 0 && !post.cursor.gap);
+    for (const { post, backlog } of behind)
+      post.reporter.log.error(`${backlog} queued changes are undelivered, and kept`);
     if (this.failures.length > 0) return true;
     const sources = [...subscriptionsBySource(this.config).keys()].map(({ settings }) => settings.name);
-    const unread = sources.filter((name) => !this.shifts.get(name)?.isRead);
+    const unread = sources.filter((name) => this.shifts.get(name)?.upstream.outcome !== "read");
     for (const source of unread) log.error(`the log of ${source} was not read to its end`);
-    const unsent = deliveries.filter(({ cursor }) => queue.scansOf(cursor.subscription).some(({ isRead }) => !isRead));
-    for (const { reporter } of unsent) reporter.log.error("its snapshot is unfinished");
+    const unsent = duties.filter(({ post }) => queue.scansOf(post.subscription.name).some(({ isRead }) => !isRead));
+    for (const { post } of unsent) post.reporter.log.error("its snapshot is unfinished");
     const troubled = sources.filter((name) => queue.health("lookout", name)?.problems);
     return behind.length + unread.length + unsent.length + troubled.length > 0;
   }
@@ -118,7 +121,7 @@ export class Crew {
 
   private async run(): Promise<void> {
     const { queue } = this.context;
-    const room = new Room(queue, this.config.queue, [...this.cursors.values()]);
+    const room = this.makeRoom();
     try {
       queue.flush();
       const sources = [...subscriptionsBySource(this.config).keys()];
@@ -129,6 +132,15 @@ export class Crew {
       room.close();
     }
     queue.flush();
+  }
+
+  private makeRoom(): Room {
+    const [holders, bestEffort] = [[] as Cursor[], new Map<Cursor, Shed>()];
+    for (const [{ name, delivery }, cursor] of this.cursors) {
+      if (delivery === "best-effort") bestEffort.set(cursor, (reason) => this.dutyOf(name)?.shed(reason));
+      else holders.push(cursor);
+    }
+    return new Room(this.context.queue, this.config.queue, holders, bestEffort);
   }
 
   private async runSource(source: Source, room: Room): Promise<void> {

@@ -144,7 +144,7 @@ export class Lookout {
         if (JSON.stringify(roster) !== JSON.stringify(earlier)) queue.saveRoster(name, roster);
         this.enlisted.set(name, roster);
         this.withdrawScans(name, roster, due);
-        queue.scans.order({ subscription: name, run: newRun(), tables: due });
+        queue.scans.order({ subscription: name, run: newRun(), tables: due, isDue: true });
       }
     });
   }

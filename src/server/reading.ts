@@ -14,10 +14,12 @@ import { type Attempt, superviseUntil, type Task } from "./retry.js";
 import type { Room } from "./room.js";
 import { Stopper } from "./shutdown.js";
 import { Materializer } from "./snapshots/materializer.js";
+import type { Upstream } from "./upstream.js";
 
 export interface ReadingContext {
   readonly queue: Queue;
   readonly room: Room;
+  readonly upstream: Upstream;
   readonly stopping: AbortSignal;
   /** Whether to end once everything that was committed before the start is in the queue. */
   readonly isOnce: boolean;
@@ -52,7 +54,8 @@ export class Reading {
   ) {
     this.name = source.settings.name;
     this.cursors = [...subscriptions.values()];
-    this.releaser = new Releaser(source.acknowledge === "delivered" ? this.cursors : []);
+    const holders = [...subscriptions].flatMap(([{ delivery }, cursor]) => (delivery === "best-effort" ? [] : cursor));
+    this.releaser = new Releaser(source.acknowledge === "delivered" ? holders : []);
   }
 
   /** While `--once` waits for one subscription, what a busy source gives the others is no progress. */
@@ -94,6 +97,7 @@ export class Reading {
       return outcome;
     } finally {
       this.goal = undefined;
+      this.context.upstream.stream = undefined;
       scope.cut();
       intake.close();
       await work;
@@ -108,6 +112,7 @@ export class Reading {
   ): Promise<"done"> {
     const { queue, isOnce, isLive, progressed, snapshotReporter } = this.context;
     const { lookout } = this.staff;
+    this.context.upstream.stream = stream;
     const materializer = new Materializer(this.cursors, snapshotReporter, {
       ...{ queue, stream, filter, isOnce, isLive, progressed },
       source: this.name,
@@ -123,6 +128,9 @@ export class Reading {
       await unlessAborted(stream.catchUp(), signal);
       queue.flush();
       this.goal = queue.head(this.name);
+      // An heir may yet be left a snapshot to finish.
+      while (this.cursors.some((cursor) => cursor.standing === "heir" && isLive(cursor)))
+        await queue.nextCommit(signal);
       await finish(materializer);
       if (this.source.acknowledge === "delivered") await this.awaitDelivery(signal);
       await lookout.settle(reader);

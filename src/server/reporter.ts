@@ -6,11 +6,13 @@ import type { Health } from "../model/health.js";
 /** A failure that goes on is logged again this often. */
 const REMIND_MS = 5 * 60_000;
 const SKIP_LOG_EVERY_MS = 1000;
+const DROP_LOG_EVERY_MS = 60_000;
 
 /** Tells the log and `status` how one reader or subscription is doing. */
 export class Reporter {
   health: Health = { state: "starting" };
   private skipLoggedMs = 0;
+  private dropLoggedMs = 0;
   private outage?: { readonly message: string; readonly loggedMs: number };
 
   constructor(
@@ -52,6 +54,14 @@ export class Reporter {
     if (Date.now() - this.skipLoggedMs < SKIP_LOG_EVERY_MS) return;
     this.skipLoggedMs = Date.now();
     this.log.warn(`moved ${event} to the exceptions log: ${message}`);
+    this.update({ lastError: { message, time: new Date().toISOString() } });
+  }
+
+  /** `total` counts all that the subscription has ever dropped. */
+  dropped(total: number, message: string): void {
+    if (Date.now() - this.dropLoggedMs < DROP_LOG_EVERY_MS) return;
+    this.dropLoggedMs = Date.now();
+    this.log.warn(`dropping messages, ${total} so far, as best-effort allows: ${message}`);
     this.update({ lastError: { message, time: new Date().toISOString() } });
   }
 

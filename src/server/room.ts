@@ -3,7 +3,13 @@ import { formatSize } from "../contracts/units.js";
 import type { Cursor } from "../queue/cursor.js";
 import type { Queue } from "../queue/queue.js";
 
-/** Applies `queue.whenFull`. */
+/** A full queue leaves a best-effort subscription this share of itself, since a small backlog is not what fills it. */
+const BEST_EFFORT_SHARE = 0.1;
+
+/** Gives up a best-effort subscription's backlog. */
+export type Shed = (reason: string) => void;
+
+/** Applies `queue.whenFull` to the `cursors` that may hold the queue. */
 export class Room {
   readonly close: () => void;
 
@@ -11,8 +17,11 @@ export class Room {
     private readonly queue: Queue,
     private readonly settings: QueueSettings,
     private readonly cursors: readonly Cursor[],
+    private readonly bestEffort: ReadonlyMap<Cursor, Shed>,
   ) {
-    this.close = queue.onCommit(() => settings.whenFull === "detach" && this.detachSlowest());
+    this.close = queue.onCommit(() => {
+      if (queue.isFull && !this.shedBacklogs() && settings.whenFull === "detach") this.detachSlowest();
+    });
   }
 
   /**
@@ -25,22 +34,34 @@ export class Room {
     return slowest && `${this.fullness()}, and waits for ${slowest.subscription}`;
   }
 
+  /** Returns whether there were any to shed. */
+  private shedBacklogs(): boolean {
+    const most = this.queue.sizeLimit * BEST_EFFORT_SHARE;
+    const overrun = [...this.bestEffort].filter(([cursor]) => this.blamableBytesOf(cursor) > most);
+    for (const [, shed] of overrun) shed(this.fullness());
+    return overrun.length > 0;
+  }
+
   private detachSlowest(): void {
     const { queue } = this;
-    if (!queue.isFull || queue.isEvicting || this.blamableBytes() < queue.sizeLimit / 2) return;
+    if (queue.isEvicting || this.blamableBytes() < queue.sizeLimit / 2) return;
     const slowest = this.slowest(this.cursors);
     slowest?.detach(`its undelivered changes were given up at ${new Date().toISOString()}: ${this.fullness()}`);
   }
 
   /** The backlogs, less each one's largest transaction. That, like the exceptions log, is no subscription's fault. */
   private blamableBytes(): number {
-    const { queue, cursors } = this;
+    const { cursors } = this;
     let bytes = 0;
     for (const source of new Set(cursors.map((cursor) => cursor.source))) {
-      const sequence = this.slowest(cursors.filter((cursor) => cursor.source === source))?.checkpoint.sequence;
-      if (sequence !== undefined) bytes += queue.bytesAfter(source, sequence) - queue.largestAfter(source, sequence);
+      const slowest = this.slowest(cursors.filter((cursor) => cursor.source === source));
+      if (slowest) bytes += this.blamableBytesOf(slowest);
     }
     return bytes;
+  }
+
+  private blamableBytesOf({ source, checkpoint: { sequence } }: Cursor): number {
+    return this.queue.bytesAfter(source, sequence) - this.queue.largestAfter(source, sequence);
   }
 
   private fullness(): string {
@@ -52,7 +73,7 @@ export class Room {
 
   private slowest(cursors: readonly Cursor[]): Cursor | undefined {
     const backlogs = cursors
-      .filter(({ gap }) => !gap)
+      .filter(({ gap, isSeeking }) => !gap && !isSeeking)
       .map((cursor) => ({ cursor, bytes: this.queue.bytesAfter(cursor.source, cursor.checkpoint.sequence) }));
     return backlogs.filter(({ bytes }) => bytes > 0).sort((a, b) => b.bytes - a.bytes)[0]?.cursor;
   }

@@ -5,10 +5,11 @@ import type { RepcastError } from "../model/errors.js";
 import type { Role } from "../model/health.js";
 import type { Cursor } from "../queue/cursor.js";
 import { Capture, type CaptureContext } from "./capture.js";
-import { Delivery } from "./delivery.js";
+import { Duty } from "./delivery/duty.js";
 import type { Reporter } from "./reporter.js";
 import { supervise } from "./retry.js";
 import { type Shutdown, Stopper } from "./shutdown.js";
+import { Upstream } from "./upstream.js";
 
 export interface ShiftContext
   extends Pick<CaptureContext, "queue" | "room" | "isOnce" | "progressed" | "wasPrepared" | "prepared"> {
@@ -21,14 +22,12 @@ export interface ShiftContext
 
 /** One source's capture and deliveries, for as long as the agent has the source and the configuration. */
 export class Shift {
-  readonly deliveries: Delivery[];
-  /** Whether the capture came to its own end. */
-  isRead = false;
+  readonly duties: Duty[];
+  readonly upstream: Upstream;
   private readonly capture: Capture;
   private readonly own: Stopper;
   private readonly input: Stopper;
   private readonly inputEnded = new AbortController();
-  private readonly halted = new Set<Cursor>();
 
   constructor(
     source: Source,
@@ -41,17 +40,22 @@ export class Shift {
     setMaxListeners(0, this.inputEnded.signal);
     this.own = new Stopper(...shutdowns);
     this.input = new Stopper(this.own, context.input);
+    const upstream = new Upstream(name, context.queue);
+    this.upstream = upstream;
     this.capture = new Capture(source, cursors, reporter, {
       ...context,
+      upstream,
       stopping: this.input.stopping,
       lookoutReporter: context.reporterFor("lookout", name),
       snapshotReporter: context.reporterFor("snapshots", name),
-      isLive: (cursor) => !cursor.gap && !this.halted.has(cursor),
+      isLive: (cursor) => !cursor.gap && !this.duties.some(({ post, isHalted }) => isHalted && post.cursor === cursor),
     });
-    this.deliveries = [...cursors].map(([subscription, cursor]) => {
+    this.duties = [...cursors].map(([subscription, cursor]) => {
       const progressed = (): unknown => this.capture.reading.awaits(cursor) && context.progressed();
-      const own = { ...context, progressed, stopping: this.own.stopping, inputEnded: this.inputEnded.signal };
-      return new Delivery(subscription, cursor, context.reporterFor("subscription", subscription.name), own);
+      const { queue, isOnce } = context;
+      const common = { queue, isOnce, upstream, inputEnded: this.inputEnded.signal };
+      const reporter = context.reporterFor("subscription", subscription.name);
+      return new Duty({ ...common, subscription, cursor, reporter, progressed }, this.own);
     });
   }
 
@@ -64,17 +68,15 @@ export class Shift {
   async run(): Promise<RepcastError[]> {
     const { capture, context } = this;
     const capturing = supervise(capture, this.input).then((failure) => {
-      this.isRead = !failure && !this.input.stopping.aborted;
+      this.upstream.outcome = failure || this.input.stopping.aborted ? "stopped" : "read";
       if (failure?.kind === "configuration") context.misconfigured();
       this.inputEnded.abort();
       return failure;
     });
-    const delivering = this.deliveries.map(async (delivery) => {
+    const delivering = this.duties.map(async (duty) => {
       await Promise.race([capture.surveyed, capturing]);
       if (capture.mustTakeOver) this.own.stop();
-      const failure = await delivery.run(this.own);
-      this.halted.add(delivery.cursor);
-      return failure;
+      return duty.run();
     });
     const failures = await Promise.all([capturing, ...delivering]);
     this.own.cut();

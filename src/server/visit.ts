@@ -1,4 +1,6 @@
 import { openReader, type Source } from "../config/connections.js";
+import type { Subscription } from "../config/subscriptions.js";
+import type { Connector } from "../contracts/connector.js";
 import type { Log } from "../contracts/log.js";
 import type { Reader } from "../contracts/reader.js";
 import { classified } from "../model/errors.js";
@@ -6,7 +8,7 @@ import { classified } from "../model/errors.js";
 const SILENT: Log = { info: () => undefined, warn: () => undefined, error: () => undefined, child: () => SILENT };
 
 /** Opens a connection for one piece of work, without retries. Failures carry the connection's name. */
-export async function visit<Peer extends { close(): Promise<void> }, Result>(
+async function visit<Peer extends { close(): Promise<void> }, Result>(
   name: string,
   open: (signal: AbortSignal) => Promise<Peer>,
   work: (peer: Peer) => Promise<Result>,
@@ -28,4 +30,14 @@ export function visitSource<Result>(
   ...stops: AbortSignal[]
 ): Promise<Result> {
   return visit(source.settings.name, (signal) => openReader(source, SILENT, AbortSignal.any([signal, ...stops])), work);
+}
+
+export function visitDestination<Result>(
+  { destination, outlet }: Subscription,
+  work: (connector: Connector) => Promise<Result>,
+  ...stops: AbortSignal[]
+): Promise<Result> {
+  const open = (signal: AbortSignal): Promise<Connector> =>
+    destination.kind.open({ ...outlet, signal: AbortSignal.any([signal, ...stops]), onBlocked: () => undefined });
+  return visit(outlet.name, open, work);
 }

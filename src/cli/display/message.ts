@@ -23,7 +23,7 @@ function heading({ subscription, message }: Shown, time: string | undefined, pai
   const parts: [Style, string | null | undefined][] = [
     ["dim", time],
     ["bold", subscription],
-    [OP_STYLES[op] ?? "magenta", op],
+    [OP_STYLES[op] ?? "magenta", message.isTombstone ? "tombstone" : op],
     ["bold", table],
     ["reset", message.key],
     ["blue", address && `-> ${address}`],

@@ -4,6 +4,7 @@ import { GtidSet } from "./gtid-set.js";
 import { MysqlReader } from "./reader.js";
 import { readServer, requireWritable } from "./server.js";
 import { Session } from "./session.js";
+import { since } from "./since.js";
 import { endpointsOf, type MysqlOptions, optionsSchema } from "./url.js";
 
 /** A primary that was replaced, and has come back, lacks its successor's transactions. */
@@ -26,6 +27,7 @@ const mysql: ReaderKind<MysqlOptions> = {
     const database = endpointsOf(settings)[0]?.database ?? "";
     return { database, defaultSchema: database, foldsCase: false };
   },
+  since,
   async open(context) {
     const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_GTIDS);
     return new MysqlReader(session, await readServer(session), context);

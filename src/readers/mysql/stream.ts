@@ -81,8 +81,9 @@ export class MysqlStream extends Flow<BinlogEvent> implements LogStream {
     return this.dump.openScanner(signal);
   }
 
-  async catchUp(): Promise<void> {
+  async catchUp(onMarked?: () => void): Promise<void> {
     const end = await this.dump.readEnd();
+    onMarked?.();
     await this.until(() => this.assembler.hasReached(end));
   }
 

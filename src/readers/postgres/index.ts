@@ -1,6 +1,7 @@
 import type { ReaderKind } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { type Election, openPrimary } from "../hosts.js";
+import { parseLsn } from "./lsn.js";
 import { optionsSchema, type PostgresOptions } from "./options.js";
 import { PostgresReader } from "./reader.js";
 import { readServer } from "./server.js";
@@ -26,6 +27,11 @@ const postgres: ReaderKind<PostgresOptions> = {
     defaultSchema: "public",
     foldsCase: true,
   }),
+  since(position) {
+    if (!/^[\da-f]{1,8}\/[\da-f]{1,8}$/i.test(position)) return undefined;
+    const lsn = parseLsn(position);
+    return (transaction) => parseLsn(transaction.position) >= lsn;
+  },
   async open(context) {
     const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_TIMELINE);
     return new PostgresReader(session, context);

@@ -77,11 +77,12 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
     this.confirmSoon();
   }
 
-  async catchUp(): Promise<void> {
+  async catchUp(onMarked?: () => void): Promise<void> {
     // The current WAL position can trail a commit. A marker's cannot, and its commit flushes all that came before.
     const marker = await this.session.row<{ lsn: string }>(
       "SELECT set_config('synchronous_commit', 'local', true), pg_logical_emit_message(true, 'repcast', '') AS lsn",
     );
+    onMarked?.();
     const lsn = parseLsn(marker.lsn);
     const pinging = setInterval(() => this.confirm("wanted"), CATCH_UP_PING_MS);
     this.confirm("wanted");

@@ -94,7 +94,8 @@ export class Materializer implements Task {
   /** The lane that has waited longest, or undefined after a wait for one to be ready. */
   private async nextTurn(lanes: readonly Lane[], signal: AbortSignal): Promise<Lane | undefined> {
     const { queue, reasonToPause } = this.context;
-    const hasRoom = ({ ends, cursor }: Lane): boolean => cursor.checkpoint.sequence >= (ends.at(-CHUNKS_AHEAD) ?? 0);
+    const hasRoom = ({ ends, cursor }: Lane): boolean =>
+      cursor.standing !== "heir" && cursor.checkpoint.sequence >= (ends.at(-CHUNKS_AHEAD) ?? 0);
     const ready = reasonToPause() ? [] : lanes.filter(hasRoom);
     const restMs = (lane: Lane): number => Math.max(lane.restUntilMs, this.restUntilMs) - performance.now();
     const lane = ready.find((one) => restMs(one) <= 0);
@@ -147,8 +148,9 @@ export class Materializer implements Task {
     this.restUntilMs = restUntil(startMs, rowsRead, settings.rowsPerSecond);
     const append = (changes: Change[]): void => {
       signal.throwIfAborted();
-      // It may have been cancelled meanwhile.
-      if (this.scansOf(lane)[0]?.id !== scan.id) return;
+      // It may have been cancelled or rewound meanwhile.
+      const [current] = this.scansOf(lane);
+      if (current?.id !== scan.id || current.place !== scan.place) return;
       queue.scans.advance(scan, { source, changes, rowsRead, next, transactionAt: transactionsOf(scan, context) });
       lane.ends = [...lane.ends, queue.head(source)].slice(-CHUNKS_AHEAD);
       if (next === null) reporter.log.info(`${subject} has read its ${scan.rows + rowsRead} rows`);

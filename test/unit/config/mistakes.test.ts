@@ -23,7 +23,7 @@ describe("a mistake gives its file, its line and its remedy", () => {
     ["properties: { table: x }", "Repcast sets table itself. Choose another name."],
     ['properties: { a: "{{tabel}}" }', "Did you mean table?"],
     ["properties: { a: {{table}} }", "a value starts with {{. Put quotes around a template"],
-    ["delivery: exactly-once", "delivery must be at-least-once: this version has no other guarantee"],
+    ["delivery: exactly-one", "exactly-once"],
     ["delivery: best-effort", "delivery must be at-least-once"],
     ["per:\u00A0change", "a no-break space stands where YAML needs a plain one"],
     ["<<: usual", "<< is followed by text. Name a map's anchor"],

@@ -1,18 +1,18 @@
-import type { Source } from "../config/connections.js";
-import type { Subscription } from "../config/subscriptions.js";
-import type { Bookmark, Reader } from "../contracts/reader.js";
-import { suggest } from "../contracts/spelling.js";
-import { counted } from "../contracts/units.js";
-import { classified, combined, RepcastError } from "../model/errors.js";
-import type { TableName } from "../model/table.js";
-import type { Queue } from "../queue/queue.js";
-import { newRun } from "../queue/scans.js";
-import type { CursorRecord } from "../queue/view.js";
-import { planCapture } from "./plan.js";
-import type { Desk } from "./requests.js";
-import { byNameAlone, establishedOf, muster, type Roster, tablesIn } from "./roster.js";
-import { surveyFromOutside } from "./survey.js";
-import { visitSource } from "./visit.js";
+import type { Source } from "../../config/connections.js";
+import type { Subscription } from "../../config/subscriptions.js";
+import type { Bookmark, Reader } from "../../contracts/reader.js";
+import { suggest } from "../../contracts/spelling.js";
+import { counted } from "../../contracts/units.js";
+import { classified, combined, RepcastError } from "../../model/errors.js";
+import type { TableName } from "../../model/table.js";
+import type { Queue } from "../../queue/queue.js";
+import { newRun } from "../../queue/scans.js";
+import type { CursorRecord } from "../../queue/view.js";
+import { planCapture } from "../plan.js";
+import { byNameAlone, establishedOf, muster, type Roster, tablesIn } from "../roster.js";
+import { surveyFromOutside } from "../survey.js";
+import { visitSource } from "../visit.js";
+import type { Desk } from "./desk.js";
 
 export interface GapRequest {
   /** A source's, or a detached subscription's. */

@@ -1,46 +1,32 @@
-import type { Config } from "../config/load.js";
-import { suggest } from "../contracts/spelling.js";
-import { counted } from "../contracts/units.js";
-import { RepcastError } from "../model/errors.js";
-import { qualifiedName } from "../model/table.js";
-import type { Queue } from "../queue/queue.js";
-import type { SnapshotOrder } from "../queue/scans.js";
-import type { CursorRecord } from "../queue/view.js";
+import { counted } from "../../contracts/units.js";
+import { RepcastError } from "../../model/errors.js";
+import { qualifiedName } from "../../model/table.js";
+import type { SnapshotOrder } from "../../queue/scans.js";
+import type { Roster } from "../roster.js";
+import { cursorNamed, type Desk, requireActive } from "./desk.js";
+import { type Choice, dropExceptions, retryExceptions } from "./exceptions.js";
 import { acceptGap, type GapRequest } from "./gaps.js";
-import type { Roster } from "./roster.js";
+import { replay, type Since } from "./replay.js";
+import { resume, suspend } from "./suspension.js";
+import { sendTickets, type TicketRequest } from "./ticket.js";
 
 /** What an operator asks of whoever holds the queue. It travels as JSON. */
 export type Request =
   | { readonly kind: "snapshot"; readonly order: SnapshotOrder }
   | { readonly kind: "cancel-snapshot"; readonly subscription: string }
   | { readonly kind: "drop"; readonly subscription: string; readonly isConfigured: boolean; readonly force: boolean }
-  | ({ readonly kind: "accept-gap" } & GapRequest);
+  | ({ readonly kind: "accept-gap" } & GapRequest)
+  | { readonly kind: "suspend"; readonly subscription: string }
+  | { readonly kind: "resume"; readonly subscription: string; readonly skip: boolean }
+  | { readonly kind: "replay"; readonly subscription: string; readonly since: Since }
+  | { readonly kind: "retry-exceptions"; readonly choice: Choice; readonly force: boolean }
+  | { readonly kind: "drop-exceptions"; readonly choice: Choice }
+  | ({ readonly kind: "ticket" } & TicketRequest);
 
-export interface RunningAgent {
-  whileStopped<Result>(work: () => Promise<Result> | Result): Promise<Result>;
-  holds(source: string): boolean;
-  /** Takes a subscription out of the running configuration. */
-  leaveOut(subscription: string): void;
-}
-
-/** Where a request is carried out: in the agent, or in the command itself if none runs. */
-export interface Desk {
-  readonly queue: Queue;
-  readonly agent?: RunningAgent;
-  config(): Promise<Config>;
-}
-
-export function cursorNamed(cursors: readonly CursorRecord[], name: string): CursorRecord {
-  const cursor = cursors.find(({ subscription }) => subscription === name);
-  if (cursor) return cursor;
-  const names = cursors.map(({ subscription }) => subscription);
-  throw new RepcastError("configuration", `the queue has no subscription ${name}`, suggest(name, names));
-}
-
-function orderSnapshot(order: SnapshotOrder, { queue, agent }: Desk): string[] {
+function orderSnapshot(order: SnapshotOrder, desk: Desk): string[] {
+  const { queue } = desk;
   const { subscription, tables } = order;
-  if (agent && queue.health("subscription", subscription)?.state === "standby")
-    throw new RepcastError("setup", "this agent is a standby", "Run the command beside the active one.");
+  requireActive(desk, subscription);
   const roster = queue.roster<Roster>(subscription);
   const stranger = tables.find((table) => !roster?.tables[qualifiedName(table)]);
   if (stranger) {
@@ -89,6 +75,18 @@ export async function carryOut(request: Request, desk: Desk): Promise<string[]> 
       return drop(request, desk);
     case "accept-gap":
       return acceptGap(request, desk);
+    case "suspend":
+      return suspend(request.subscription, desk);
+    case "resume":
+      return resume(request.subscription, request.skip, desk);
+    case "replay":
+      return replay(request.subscription, request.since, desk);
+    case "retry-exceptions":
+      return retryExceptions(request.choice, request.force, desk);
+    case "drop-exceptions":
+      return dropExceptions(request.choice, desk);
+    case "ticket":
+      return sendTickets(request, desk);
     default:
       throw new RepcastError("setup", "the running agent is older than this command", "Restart it.");
   }

@@ -1,0 +1,26 @@
+import { loadOutline } from "../../config/load.js";
+import { type ExceptionSummary, summaryOf } from "../../operations/exceptions.js";
+import { QueueView } from "../../queue/view.js";
+import { cursorNamed } from "../../server/desk/desk.js";
+import type { GlobalOptions } from "../arguments.js";
+import { EXIT, harmless, print } from "../terminal.js";
+
+export function describeException({ id, time, subscription, event, retrying, reason }: ExceptionSummary): string {
+  return harmless(`${id} ${time} ${subscription} ${event}${retrying ? " (being retried)" : ""}\n  ${reason}`);
+}
+
+export default async function list(
+  options: GlobalOptions & { readonly json?: boolean },
+  name?: string,
+): Promise<number> {
+  const { dataFolder, subscriptionNames } = loadOutline(options.config);
+  const queue = QueueView.read(dataFolder);
+  if (name !== undefined && !subscriptionNames.includes(name)) cursorNamed(queue?.cursorRecords() ?? [], name);
+  let count = 0;
+  for (const exception of queue?.exceptions.all(name ?? null) ?? []) {
+    await print((options.json ? JSON.stringify : describeException)(summaryOf(exception)));
+    count++;
+  }
+  if (count === 0 && !options.json) await print("There are no exceptions.");
+  return EXIT.done;
+}

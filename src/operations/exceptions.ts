@@ -1,0 +1,66 @@
+import { type Change, type QueuedChange, type Row, valueAt } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import { qualifiedName, type TableShape } from "../model/table.js";
+import type { Exception } from "../queue/exceptions.js";
+import type { QueueView } from "../queue/view.js";
+import type { Recipe } from "../render/recipe.js";
+import { rulesFor } from "../select/selection.js";
+import { TableSelector } from "../select/table-selector.js";
+
+type Values = Readonly<Record<string, string | null>>;
+
+export interface ExceptionSummary {
+  readonly id: number;
+  readonly subscription: string;
+  readonly event: string;
+  readonly time: string;
+  readonly reason: string;
+  readonly retrying: boolean;
+}
+
+export interface ShownChange {
+  readonly op: Change["op"];
+  readonly table: string;
+  readonly position: string;
+  readonly commitTime: string;
+  /** Both are absent where the subscription's column rules cannot be applied, so that nothing hidden shows. */
+  readonly old?: Values | null;
+  readonly new?: Values | null;
+}
+
+export function summaryOf({ id, subscription, event, timeMs, reason, requeued }: Exception): ExceptionSummary {
+  return { id, subscription, event, time: new Date(timeMs).toISOString(), reason, retrying: requeued !== null };
+}
+
+/** What the log left out is left out. */
+function valuesOf({ columns }: TableShape, row: Row | null): Values | null {
+  const known = columns.flatMap(({ name }, index): [string, string | null][] => {
+    const value = valueAt(row, index);
+    return typeof value === "number" ? [] : [[name, value]];
+  });
+  return row && Object.fromEntries(known);
+}
+
+/** A condition may be what failed, so only the column rules are applied. */
+function rowsOf({ table, old, new: row }: Change, recipe: Recipe | undefined): Pick<ShownChange, "old" | "new"> {
+  const rules = recipe && rulesFor(recipe.selection, table);
+  try {
+    const selector = rules && new TableSelector(table, { ...rules, where: undefined, when: undefined }, ["update"]);
+    const seen = selector?.select({ op: "update", table, ordinal: 0, old, new: row });
+    return seen ? { old: valuesOf(seen.table, seen.old), new: valuesOf(seen.table, seen.new) } : {};
+  } catch (error) {
+    if (error instanceof RepcastError) return {};
+    throw error;
+  }
+}
+
+/** An exception's changes, as its subscription saw them when it failed. */
+export function changesShown(queue: QueueView, exception: Exception): ShownChange[] {
+  const recipe = exception.recipe === null ? undefined : queue.recipe<Recipe>(exception.recipe);
+  return queue.exceptions
+    .changesOf(exception)
+    .map(({ change, transaction: { position, commitTime } }: QueuedChange) => ({
+      ...{ op: change.op, table: qualifiedName(change.table), position, commitTime },
+      ...rowsOf(change, recipe),
+    }));
+}

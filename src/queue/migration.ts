@@ -1,0 +1,40 @@
+import { NEW_TABLES } from "./schema.js";
+
+/** The columns that format 1 lacks, each with its type and the value that it takes in an existing row. */
+const NEW_COLUMNS: Readonly<Record<string, readonly (readonly [name: string, type: string, value: string])[]>> = {
+  sources: [["pruned_ms", "INTEGER", "NULL"]],
+  cursors: [
+    ["dropped", "INTEGER NOT NULL", "0"],
+    ["suspended", "TEXT", "NULL"],
+    ["generation", "INTEGER NOT NULL", "0"],
+    ["replayed", "INTEGER NOT NULL", "0"],
+    ["standing", "TEXT NOT NULL", "'new'"],
+  ],
+  scans: [
+    ["trail", "TEXT NOT NULL", "'[]'"],
+    ["is_due", "INTEGER NOT NULL", "0"],
+  ],
+  exceptions: [
+    ["sequence", "INTEGER", "NULL"],
+    ["recipe", "INTEGER", "NULL"],
+    ["requeued", "INTEGER", "NULL"],
+  ],
+};
+
+const tables = Object.entries(NEW_COLUMNS);
+
+/** Makes format 1 into format 2. It rewrites no row, so it takes no time and no room. */
+export const UPGRADE = [
+  ...tables.flatMap(([table, columns]) =>
+    columns.map(([name, type, value]) => `ALTER TABLE ${table} ADD ${name} ${type} DEFAULT ${value};`),
+  ),
+  NEW_TABLES,
+].join("\n");
+
+/** Shows format 1 as format 2 to a command that may only read, since the earlier agent may still be running. */
+export const VIEWS_OF_FORMAT_1 = tables
+  .map(([table, columns]) => {
+    const added = columns.map(([name, , value]) => `${value} AS ${name}`);
+    return `CREATE TEMP VIEW ${table} AS SELECT *, ${added.join(", ")} FROM main.${table};`;
+  })
+  .join("\n");

@@ -1,0 +1,130 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Connector } from "../../contracts/connector.js";
+import { unlessAborted } from "../../contracts/deadline.js";
+import { messageOf, type RepcastError } from "../../model/errors.js";
+import { NO_SIZE_LIMIT } from "../../render/create-composer.js";
+import { transactionAddress } from "../../render/transaction-renderer.js";
+import type { Reporter } from "../reporter.js";
+import { type Attempt, supervise, type Task } from "../retry.js";
+import type { Shutdown } from "../shutdown.js";
+import { Dispatch, requireNoGap } from "./dispatch.js";
+import type { Marker } from "./marker.js";
+import { dropMessages, type Post } from "./post.js";
+import { join, recover } from "./recovery.js";
+import { skim } from "./skim.js";
+
+/** A connection that has gone stale while idle fails once, and that is no reason to give messages up. */
+const FAILURES_TO_DROP = 2;
+
+/** Connects one subscription to its destination, again and again, until it is stopped or suspended. */
+export class Delivery implements Task {
+  readonly reporter: Reporter;
+  private hasTried = false;
+  private hasJoined = false;
+  private skimming = new AbortController();
+  /** Since the last batch that went through. */
+  private failures = 0;
+  private lastFailure = "";
+  /** Where the transactions before a stuck event end. They must not be given up with it. */
+  private commitAt = 0;
+
+  constructor(
+    private readonly post: Post,
+    private readonly shutdown: Shutdown,
+  ) {
+    this.reporter = post.reporter;
+  }
+
+  /** Whoever runs a broker may mend a password or a right at any time, and capture must go on until then. */
+  retriesRefusals(): boolean {
+    return !this.post.isOnce || this.post.subscription.delivery === "best-effort";
+  }
+
+  run(): Promise<RepcastError | undefined> {
+    this.startSkimming();
+    return supervise(this, this.shutdown).finally(() => this.skimming.abort());
+  }
+
+  async attempt(attempt: Attempt): Promise<"done" | "again"> {
+    const { subscription, queue, cursor, inputEnded, reporter } = this.post;
+    requireNoGap(this.post);
+    if (this.hasTried && inputEnded.aborted && cursor.checkpoint.sequence >= queue.head(cursor.source)) return "done";
+    this.hasTried = true;
+    const onBlocked = (reason: string | null): void =>
+      reason ? reporter.blocked(reason) : reporter.update({ state: "running" });
+    let connector: Connector | undefined;
+    try {
+      const opening = subscription.destination.kind.open({ ...subscription.outlet, signal: attempt.signal, onBlocked });
+      connector = await unlessAborted(opening, this.shutdown.stopping);
+      this.skimming.abort();
+      return await this.deliver(connector, attempt);
+    } catch (error) {
+      this.failures++;
+      this.lastFailure = messageOf(error);
+      throw error;
+    } finally {
+      this.startSkimming();
+      await connector?.close();
+    }
+  }
+
+  private get isDropping(): boolean {
+    return this.post.subscription.delivery === "best-effort" && this.failures >= FAILURES_TO_DROP;
+  }
+
+  private startSkimming(): void {
+    const { post, isDropping, lastFailure } = this;
+    const discard = (count: number): void => {
+      dropMessages(post, count, lastFailure);
+      post.progressed();
+    };
+    this.skimming.abort();
+    this.skimming = new AbortController();
+    // Whatever fails here fails again for the delivery, which reports it.
+    skim(post, { signal: this.skimming.signal, discard: isDropping ? discard : undefined }).catch(() => undefined);
+  }
+
+  private async deliver(connector: Connector, attempt: Attempt): Promise<"done" | "again"> {
+    const { post, hasJoined } = this;
+    const { recipe } = post.subscription;
+    const limit = recipe.per === "transaction" ? await connector.sizeLimit(transactionAddress(recipe)) : NO_SIZE_LIMIT;
+    const sizeLimit = Math.min(limit, NO_SIZE_LIMIT);
+    const signal = AbortSignal.any([attempt.signal, this.shutdown.stopping]);
+    const marker = connector.journal && (await recover(connector.journal, post, { sizeLimit, hasJoined, signal }));
+    if (marker) this.hasJoined = true;
+    else if (post.cursor.standing === "heir") join(post);
+    const dispatch = new Dispatch(connector, post, sizeLimit, marker);
+    try {
+      await this.keepSending(dispatch, marker, attempt);
+      return "done";
+    } catch (error) {
+      const { stuckAt } = dispatch;
+      const start = marker && stuckAt ? post.queue.startOf(post.cursor.source, stuckAt) : 0;
+      if (start <= post.cursor.checkpoint.sequence || start === this.commitAt) throw error;
+      this.commitAt = start;
+      return "again";
+    }
+  }
+
+  private async keepSending(dispatch: Dispatch, marker: Marker | undefined, { succeeded }: Attempt): Promise<void> {
+    const { queue, cursor, inputEnded, progressed } = this.post;
+    const { stopping } = this.shutdown;
+    const woken = AbortSignal.any([inputEnded, stopping]);
+    const { feed } = dispatch;
+    while (!stopping.aborted || marker?.isOpen) {
+      requireNoGap(this.post);
+      if (!feed.isAtHead) {
+        const { delivered, checkpoint } = cursor;
+        const commitAt = this.commitAt > checkpoint.sequence ? this.commitAt : Number.POSITIVE_INFINITY;
+        await dispatch.step(marker && stopping.aborted ? 0 : commitAt);
+        if (cursor.delivered > delivered) this.failures = 0;
+        if (!marker?.isOpen || this.failures === 0) progressed();
+      }
+      if (!this.isDropping && !marker?.isOpen) succeeded();
+      this.reporter.update({ state: "running" });
+      if (!feed.isAtHead) await nextTurn();
+      else if (inputEnded.aborted) return;
+      else await queue.nextCommit(woken).catch(() => undefined);
+    }
+  }
+}

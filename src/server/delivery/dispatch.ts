@@ -1,0 +1,150 @@
+import type { Connector, Receipt } from "../../contracts/connector.js";
+import type { QueuedChange } from "../../model/change.js";
+import { classified, RepcastError } from "../../model/errors.js";
+import type { Message } from "../../model/message.js";
+import { gapError } from "../../queue/halts.js";
+import { changeId, describeRow, type Outgoing } from "../../render/composer.js";
+import { createComposer } from "../../render/create-composer.js";
+import { Feed } from "./feed.js";
+import { Ledger } from "./ledger.js";
+import type { Marker } from "./marker.js";
+import { dropMessages, type Post } from "./post.js";
+
+/** A write that takes this long shows as blocked, even if the peer gives no reason. */
+const SLOW_WRITE_MS = 3000;
+const SKIPPED: Receipt = { settled: 1, refusals: [{ index: 0, reason: "it was skipped", dropped: true }] };
+
+export function requireNoGap({ cursor }: Post): void {
+  if (cursor.gap) throw gapError(cursor.subscription, cursor.gap);
+}
+
+function describe({ id, key, properties }: Message, reason: string): string {
+  return `${properties.table ? describeRow(properties.table, key) : `transaction ${id}`}: ${reason}`;
+}
+
+/** Sends a subscription's batches over one connection, and moves its cursor past what is final. */
+export class Dispatch {
+  /** The sequence of the event at which it got stuck. */
+  stuckAt?: number;
+  readonly feed: Feed;
+  private readonly ledger: Ledger;
+
+  constructor(
+    private readonly connector: Connector,
+    private readonly post: Post,
+    sizeLimit: number,
+    /** With this, messages are final only once it has committed them. */
+    private readonly marker?: Marker,
+  ) {
+    const { queue, cursor, subscription } = post;
+    const composer = createComposer(subscription.recipe, cursor.checkpoint, sizeLimit);
+    this.feed = new Feed(queue, cursor, composer, ({ queued, error }) =>
+      this.giveUp(changeId(queued), [queued], error.message),
+    );
+    this.ledger = new Ledger(cursor, sizeLimit);
+  }
+
+  /** Sends one batch. A commit is due at `commitAt`, and at the latest at the end of that transaction. */
+  async step(commitAt: number): Promise<void> {
+    const { feed, marker, ledger } = this;
+    const wasDue = marker !== undefined && (marker.isDue || feed.sequence >= commitAt);
+    const { outgoing, checkpoint, characters, failure } = feed.next(wasDue ? 0 : commitAt);
+    const isAtHead = marker && feed.isAtHead;
+    await this.send(outgoing);
+    if (!marker) this.post.cursor.move(checkpoint);
+    if (failure) throw this.suspension(changeId(failure.queued), [failure.queued], failure.error.message);
+    if (!marker) return;
+    marker.wrote(characters, wasDue);
+    const isDue = feed.isBetween && (isAtHead || marker.isDue || feed.sequence >= commitAt);
+    if (marker.isOpen && !isDue && !marker.isOverdue) return;
+    await this.watched(marker.commit(ledger));
+    ledger.moveCursor();
+    this.post.cursor.move(checkpoint);
+  }
+
+  private async send(outgoing: readonly Outgoing[]): Promise<void> {
+    const { ledger, marker } = this;
+    const messages = outgoing.map((one) => this.inItsGeneration(one));
+    for (let done = 0; done < outgoing.length; ) {
+      requireNoGap(this.post);
+      const rest = outgoing.slice(done);
+      const receipt = await this.write(rest, messages.slice(done));
+      const refusals = new Map(receipt.refusals.map((refusal) => [refusal.index, refusal]));
+      try {
+        for (const [index, sent] of rest.slice(0, receipt.settled).entries()) {
+          const refusal = refusals.get(index);
+          if (refusal && !refusal.dropped) this.refused(sent, describe(sent.message, refusal.reason));
+          ledger.settle(sent, refusal ? "withheld" : "confirmed");
+        }
+      } finally {
+        if (!marker) ledger.moveCursor();
+      }
+      done += receipt.settled;
+    }
+  }
+
+  private async write(outgoing: readonly Outgoing[], messages: readonly Message[]): Promise<Receipt> {
+    const isSkipped = ({ message, changes }: Outgoing): boolean => this.isSkipped(message.id, changes);
+    const skipped = this.post.cursor.hasSkips ? outgoing.findIndex(isSkipped) : -1;
+    if (skipped === 0) return SKIPPED;
+    try {
+      return await this.watched(this.connector.write(skipped < 0 ? messages : messages.slice(0, skipped)));
+    } catch (cause) {
+      // Such a refusal is retried for ever, and may be for one message's address alone.
+      const [error, { message, changes }] = [classified(cause), outgoing[0] as Outgoing];
+      if (error.kind === "setup") this.stick(message.id, changes, describe(message, error.message));
+      throw error;
+    }
+  }
+
+  private inItsGeneration({ message, changes }: Outgoing): Message {
+    const { cursor } = this.post;
+    const { sequence, transaction } = changes[0] as QueuedChange;
+    const generation = Math.max(
+      sequence <= cursor.replayed ? cursor.generation : 0,
+      transaction.retry?.generation ?? 0,
+    );
+    return generation > 0 ? { ...message, generation } : message;
+  }
+
+  private refused({ message, changes }: Outgoing, problem: string): void {
+    if (!this.giveUp(message.id, changes, problem)) throw this.suspension(message.id, changes, problem);
+  }
+
+  /** Deals with an event that can never be delivered. False if it must suspend the subscription. */
+  private giveUp(event: string, changes: readonly QueuedChange[], reason: string): boolean {
+    const { subscription, cursor, reporter } = this.post;
+    if (this.isSkipped(event, changes)) return true;
+    if (subscription.onError === "skip" || changes[0]?.transaction.retry) {
+      cursor.setAside(event, changes, reason);
+      reporter.skipped(event, reason);
+      return true;
+    }
+    if (subscription.delivery === "best-effort") dropMessages(this.post, 1, reason);
+    return subscription.delivery === "best-effort";
+  }
+
+  private isSkipped(event: string, changes: readonly QueuedChange[]): boolean {
+    return this.post.cursor.skips(event, changes[0]?.sequence ?? 0);
+  }
+
+  private stick(event: string, changes: readonly QueuedChange[], reason: string): void {
+    this.stuckAt = changes[0]?.sequence;
+    this.post.cursor.block(event, changes, reason);
+  }
+
+  private suspension(event: string, changes: readonly QueuedChange[], problem: string): RepcastError {
+    this.stick(event, changes, problem);
+    const resume = `repcast resume ${this.post.cursor.subscription}`;
+    const remedy = `The subscription is suspended and loses nothing. Mend that and run ${resume}, add --skip to set this event aside, or set onError: skip.`;
+    return new RepcastError("event", problem.replace(/\.$/, ""), remedy);
+  }
+
+  private watched<Result>(work: Promise<Result>): Promise<Result> {
+    const { reporter } = this.post;
+    const show = (): unknown =>
+      reporter.health.state !== "blocked" && reporter.blocked("the destination is slow to confirm");
+    const slow = setTimeout(show, SLOW_WRITE_MS);
+    return work.finally(() => clearTimeout(slow));
+  }
+}

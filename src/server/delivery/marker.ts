@@ -1,0 +1,84 @@
+import type { Journal } from "../../contracts/connector.js";
+import type { Checkpoint, QueuedChange } from "../../model/change.js";
+import { snapshotsAt } from "./inheritance.js";
+import type { Ledger } from "./ledger.js";
+import { type Logged, type Progress, progressText } from "./mark.js";
+import type { Post } from "./post.js";
+
+/** Under a backlog, a commit waits for this much, since each costs several round trips. */
+const COMMIT_CHARACTERS = 8 * 2 ** 20;
+const COMMIT_WITHIN_MS = 1000;
+
+/** Decides when an exactly-once subscription commits, and writes the mark that goes with its messages. */
+export class Marker {
+  private open?: { readonly sinceMs: number; characters: number; overdue: number };
+  private snapshots?: { readonly text: string; readonly version: number; readonly isFinal: boolean };
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly post: Post,
+    private logged: Logged | undefined,
+  ) {}
+
+  get isOpen(): boolean {
+    return this.open !== undefined;
+  }
+
+  /** Whether to commit at the end of the source transaction at hand. */
+  get isDue(): boolean {
+    const { open, journal } = this;
+    if (!open) return false;
+    const isFull = open.characters >= Math.min(COMMIT_CHARACTERS, journal.atomicBytes);
+    return isFull || performance.now() - open.sinceMs >= COMMIT_WITHIN_MS;
+  }
+
+  /** Whether that transaction is too large to wait for. */
+  get isOverdue(): boolean {
+    return (this.open?.overdue ?? 0) > this.journal.atomicBytes;
+  }
+
+  /** All that is written while a commit is due belongs to one source transaction. */
+  wrote(characters: number, wasDue: boolean): void {
+    if (characters === 0) return;
+    this.open ??= { sinceMs: performance.now(), characters: 0, overdue: 0 };
+    this.open.characters += characters;
+    if (wasDue) this.open.overdue += characters;
+  }
+
+  /** Marks where the cursor stands, so that what a crash leaves uncommitted can be told from what came before. */
+  claim(): Promise<void> {
+    const { checkpoint, delivered } = this.post.cursor;
+    this.post.queue.flush();
+    return this.write(checkpoint, { delivered });
+  }
+
+  async commit({ reached, logged, delivered }: Ledger): Promise<void> {
+    if (!reached) return;
+    const { queue, cursor } = this.post;
+    // Once the mark is past an event, only the exceptions log has it.
+    if (cursor.hasUnsavedExceptions) queue.flush();
+    if (logged) {
+      const { transaction, change } = logged.changes.at(-1) as QueuedChange;
+      const { id, position } = transaction;
+      this.logged = { transaction: id, position, ordinal: change.ordinal, parts: logged.checkpoint.parts };
+    }
+    await this.write(reached.checkpoint, { delivered, witness: reached.changes[0]?.transaction.id });
+    this.open = undefined;
+  }
+
+  private write(checkpoint: Checkpoint, rest: Pick<Progress, "delivered" | "witness">): Promise<void> {
+    const { queue, cursor } = this.post;
+    const progress = { queue: queue.id, ...checkpoint, ...rest, generation: cursor.generation, logged: this.logged };
+    return this.journal.commit({ progress: progressText(progress), snapshots: this.snapshotsText(checkpoint) });
+  }
+
+  /** There may be thousands of tables, so they are listed again only while a snapshot is under way. */
+  private snapshotsText({ sequence }: Checkpoint): string {
+    const { queue, cursor } = this.post;
+    const { version } = queue.scans;
+    if (this.snapshots?.isFinal && this.snapshots.version === version) return this.snapshots.text;
+    const snapshots = snapshotsAt(queue, cursor.subscription, sequence);
+    this.snapshots = { text: JSON.stringify(snapshots), version, isFinal: snapshots.remainders.length === 0 };
+    return this.snapshots.text;
+  }
+}

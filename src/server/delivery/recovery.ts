@@ -1,0 +1,85 @@
+import type { Journal } from "../../contracts/connector.js";
+import { unlessAborted } from "../../contracts/deadline.js";
+import { RepcastError } from "../../model/errors.js";
+import { inherit } from "./inheritance.js";
+import { type Logged, type Progress, parseMark, type Snapshots } from "./mark.js";
+import { Marker } from "./marker.js";
+import type { Post } from "./post.js";
+import { seek } from "./seek.js";
+
+export interface Recovery {
+  readonly sizeLimit: number;
+  /** Whether the mark has been this delivery's own, so that another's means a rival. */
+  readonly hasJoined: boolean;
+  readonly signal: AbortSignal;
+}
+
+const fenced = (): RepcastError =>
+  new RepcastError(
+    "integrity",
+    "another agent has taken over this subscription's checkpoint, so this one is fenced",
+    "Stop one of them. If they are meant to differ, give their subscriptions different names. repcast resume takes it back.",
+  );
+
+/** A cursor is stored a moment after its mark. False if this queue has since been put back to an earlier state. */
+function catchUpWith(mark: Progress, { queue, cursor }: Post, sizeLimit: number): boolean {
+  const { source, subscription, checkpoint } = cursor;
+  if (mark.sequence <= checkpoint.sequence) return true;
+  if (queue.changesAfter(source, mark.sequence - 1)[0]?.transaction.id !== mark.witness) return false;
+  const withheld = queue.exceptions.eventsAfter(subscription, checkpoint.sequence);
+  const confirmed = mark.delivered - cursor.delivered;
+  cursor.move({ sequence: mark.sequence, parts: mark.parts }, { confirmed, withheld, sizeLimit });
+  return true;
+}
+
+async function passDelivered(logged: Logged, post: Post, signal: AbortSignal): Promise<void> {
+  const { queue, cursor, reporter } = post;
+  reporter.update({ state: "starting", reason: `looking for ${logged.position}, where the checkpoint stands` });
+  cursor.isSeeking = true;
+  const place = await seek(post, logged, signal).finally(() => {
+    cursor.isSeeking = false;
+  });
+  if (!place) return;
+  queue.flush();
+  queue.controls.passOver(cursor.subscription, place);
+  cursor.reload();
+  reporter.log.info(`going on after ${logged.position}, where the checkpoint stands`);
+}
+
+async function succeed(mark: Progress, snapshots: Snapshots, post: Post, signal: AbortSignal): Promise<void> {
+  const { queue, cursor, upstream } = post;
+  if (mark.logged) await passDelivered(mark.logged, post, signal);
+  const isHeir = cursor.standing === "heir";
+  if (isHeir) await upstream.ready(signal);
+  queue.flush();
+  queue.atomically(() => {
+    if (isHeir) inherit(queue, cursor.subscription, snapshots);
+    queue.controls.stand(cursor.subscription, cursor.standing, mark.generation);
+  });
+  cursor.reload();
+}
+
+export function join({ queue, cursor }: Post): void {
+  if (cursor.standing === "joined") return;
+  queue.controls.stand(cursor.subscription, "joined", cursor.generation);
+  cursor.standing = "joined";
+}
+
+/** Brings the cursor to where the destination's mark stands, and makes the mark this queue's own. */
+export async function recover(journal: Journal, post: Post, how: Recovery): Promise<Marker> {
+  const { queue, cursor, subscription } = post;
+  const { signal } = how;
+  const stored = await unlessAborted(journal.recover(), signal);
+  const { progress: mark, snapshots } = stored ? parseMark(stored) : {};
+  const marker = new Marker(journal, post, mark?.logged);
+  const isOwn = mark?.queue === queue.id && cursor.standing !== "heir";
+  // Where agents share a source, its lock decides between them.
+  if (mark && !isOwn && how.hasJoined && subscription.source.acknowledge === "queued") throw fenced();
+  // A replay overrules the marks before it, and so does a subscription that was dropped and begun afresh.
+  const counts = mark && snapshots && mark.generation >= cursor.generation && !(isOwn && cursor.standing === "new");
+  if (counts && isOwn && catchUpWith(mark, post, how.sizeLimit)) return marker;
+  if (counts) await succeed(mark, snapshots, post, signal);
+  await marker.claim();
+  join(post);
+  return marker;
+}

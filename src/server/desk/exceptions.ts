@@ -1,0 +1,88 @@
+import { counted } from "../../contracts/units.js";
+import { RepcastError } from "../../model/errors.js";
+import type { Exception } from "../../queue/exceptions.js";
+import type { QueueView } from "../../queue/view.js";
+import { cursorNamed, type Desk, requireActive } from "./desk.js";
+import { Overwrites } from "./overwrites.js";
+
+/** Their keys are held in memory, and they join the queue in one commit. */
+const MOST_RETRIES = 10_000;
+const MOST_RISKS_SHOWN = 10;
+
+/** Some exceptions by their numbers, or all of one subscription, or with null of every one. */
+export type Choice = { readonly ids: readonly number[] } | { readonly subscription: string | null };
+
+export interface Retries {
+  readonly ids: readonly number[];
+  readonly hasMore: boolean;
+}
+
+export function exceptionNumbered(queue: QueueView | undefined, id: number): Exception {
+  const exception = queue?.exceptions.get(id);
+  if (exception) return exception;
+  throw new RepcastError("configuration", `there is no exception ${id}`, "See repcast exceptions list.");
+}
+
+/** One that is being retried is in the queue, and can neither be called back nor be sent a second time. */
+function* chosen(choice: Choice, queue: QueueView): Generator<Exception> {
+  if ("subscription" in choice) {
+    if (choice.subscription !== null) cursorNamed(queue.cursorRecords(), choice.subscription);
+    for (const exception of queue.exceptions.all(choice.subscription)) if (exception.requeued === null) yield exception;
+    return;
+  }
+  for (const id of new Set(choice.ids)) {
+    const exception = exceptionNumbered(queue, id);
+    if (exception.requeued !== null)
+      throw new RepcastError("setup", `exception ${id} is being retried`, "Nothing was changed. See repcast status.");
+    yield exception;
+  }
+}
+
+export function dropExceptions(choice: Choice, { queue }: Desk): string[] {
+  let count = 0;
+  queue.flush();
+  queue.atomically(() => {
+    for (const exception of chosen(choice, queue)) {
+      queue.controls.dropException(exception);
+      count++;
+    }
+  });
+  return [`Dropped ${counted(count, "exception")}.`];
+}
+
+function refusal(risks: readonly [Exception, string][]): RepcastError {
+  const lines = risks
+    .slice(0, MOST_RISKS_SHOWN)
+    .map(([{ id }, reason]) => `exception ${id} could overwrite a newer row: ${reason}`);
+  const more = risks.length > lines.length ? ` So could ${risks.length - lines.length} more.` : "";
+  const remedy =
+    "Add --force if an old row may have the last word, or drop them and send the rows with repcast snapshot.";
+  return new RepcastError("setup", `${lines.join("\n")}\nNothing was retried.${more} ${remedy}`);
+}
+
+/** Puts exceptions at the head of the queue, in the order in which they first stood there. Answers in JSON. */
+export async function retryExceptions(choice: Choice, force: boolean, desk: Desk): Promise<string[]> {
+  const { queue } = desk;
+  queue.flush();
+  const exceptions: Exception[] = [];
+  for (const exception of chosen(choice, queue)) if (exceptions.push(exception) === MOST_RETRIES) break;
+  exceptions.sort((a, b) => (a.sequence ?? 0) - (b.sequence ?? 0) || a.id - b.id);
+  const groups = queue
+    .cursorRecords()
+    .map((cursor) => ({ cursor, own: exceptions.filter(({ subscription }) => subscription === cursor.subscription) }))
+    .filter(({ own }) => own.length > 0);
+  for (const { cursor } of groups) requireActive(desk, cursor.subscription);
+  const searches = force ? [] : groups.map(({ cursor, own }) => new Overwrites(queue, cursor, own));
+  // The last look and the retry share a turn, so no change can come between them.
+  const behind = (): Overwrites | undefined => searches.find(({ isAtHead }) => !isAtHead);
+  for (let search = behind(); search; search = behind()) await search.readOn();
+  const risks = searches.flatMap((search) => [...search.risks]);
+  if (risks.length > 0) throw refusal(risks);
+  queue.atomically(() => {
+    for (const { cursor, own } of groups)
+      for (const exception of own)
+        queue.controls.requeue(exception, cursor.source, queue.exceptions.changesOf(exception));
+  });
+  const retries: Retries = { ids: exceptions.map(({ id }) => id), hasMore: exceptions.length === MOST_RETRIES };
+  return [JSON.stringify(retries)];
+}

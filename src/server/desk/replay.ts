@@ -1,0 +1,84 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { subscriptionNamed } from "../../config/load.js";
+import { counted } from "../../contracts/units.js";
+import { isFromLog, type QueuedChange } from "../../model/change.js";
+import { RepcastError } from "../../model/errors.js";
+import { gapError } from "../../queue/halts.js";
+import type { CursorRecord, QueueView } from "../../queue/view.js";
+import { cursorNamed, type Desk, requireActive, whenItRuns, whileHalted } from "./desk.js";
+
+export type Since = "earliest" | { readonly timeMs: number } | { readonly position: string };
+
+/** Whether a change is to be sent again. Undefined where it has no say, as a snapshot's row has none in positions. */
+type Judge = (queued: QueuedChange) => boolean | undefined;
+
+async function judgeFor(since: Exclude<Since, "earliest">, subscription: string, desk: Desk): Promise<Judge> {
+  if ("timeMs" in since)
+    return ({ transaction }) => (transaction.retry ? undefined : Date.parse(transaction.commitTime) >= since.timeMs);
+  const { source } = subscriptionNamed(await desk.config(), subscription);
+  const isSince = source.kind.since(since.position);
+  if (isSince) return (queued) => (isFromLog(queued) ? isSince(queued.transaction) : undefined);
+  throw new RepcastError(
+    "configuration",
+    `--since is neither a time nor a position of ${source.settings.name}`,
+    "Give a duration such as 10m, a time such as 2031-02-03T04:05Z, a position as repcast status shows it, or earliest.",
+  );
+}
+
+function tooOld(queue: QueueView, { source }: CursorRecord): RepcastError {
+  const oldest = queue.changesAfter(source, queue.earliest(source))[0]?.transaction;
+  const reach = oldest ? `begins at ${oldest.commitTime}, position ${oldest.position}` : "is empty";
+  const remedy = "Send what there is with --since earliest, or the rows as they are with repcast snapshot.";
+  return new RepcastError("setup", `the queue's history does not reach that: it ${reach}`, remedy);
+}
+
+/** Reads back from the cursor, so that it takes no longer than the replay will. Undefined if nothing is that recent. */
+async function startOf(
+  since: Exclude<Since, "earliest">,
+  cursor: CursorRecord,
+  desk: Desk,
+): Promise<number | undefined> {
+  const { queue } = desk;
+  const { source, subscription } = cursor;
+  const judge = await judgeFor(since, subscription, desk);
+  let [first, end]: [QueuedChange | undefined, number] = [undefined, cursor.sequence];
+  while (end > 0 && !queue.hasPruned(source, end - 1)) {
+    const after = queue.chunkAt(source, end)?.after ?? 0;
+    const isOwn = queue.endOfForeign(source, after, subscription) === undefined;
+    const changes = isOwn ? queue.changesAfter(source, after).slice(0, end - after) : [];
+    const index = changes.findIndex(judge);
+    first = changes[index] ?? first;
+    if (changes.slice(0, index < 0 ? undefined : index).some((queued) => judge(queued) === false))
+      return first && first.sequence - 1;
+    end = after;
+    await nextTurn();
+  }
+  const isWhole =
+    "timeMs" in since
+      ? end === 0 || since.timeMs > (queue.prunedUntilMs(source) ?? Number.POSITIVE_INFINITY)
+      : first && (end === 0 || first.transaction.position.toLowerCase() === since.position.toLowerCase());
+  if (!isWhole) throw tooOld(queue, cursor);
+  return first && first.sequence - 1;
+}
+
+/** Moves a cursor back, so that all from there is sent again, in its order. */
+export async function replay(subscription: string, since: Since, desk: Desk): Promise<string[]> {
+  const { queue } = desk;
+  requireActive(desk, subscription);
+  queue.flush();
+  const before = cursorNamed(queue.cursorRecords(), subscription);
+  if (before.gap) throw gapError(subscription, before.gap);
+  const found = since === "earliest" ? undefined : await startOf(since, before, desk);
+  return whileHalted(desk, subscription, (cursor) => {
+    const { source, sequence, suspended } = cursor;
+    const earliest = queue.earliest(source);
+    const start = since === "earliest" ? earliest : (found ?? sequence);
+    if (start >= sequence) return [`${subscription} has passed no change since then, so there is nothing to replay.`];
+    if (start < earliest) throw tooOld(queue, cursor);
+    queue.controls.replay(subscription, start);
+    const { commitTime, position } = queue.changesAfter(source, start)[0]?.transaction ?? {};
+    const changes = counted(sequence - start, "queued change");
+    const waiting = suspended ? [`It waits for repcast resume ${subscription}.`] : whenItRuns(desk);
+    return [`${subscription} goes back by ${changes}, to ${position} of ${commitTime}.`, ...waiting];
+  });
+}
