@@ -5,7 +5,6 @@ import type { Committer } from "./committer.js";
 import type { Exception } from "./exceptions.js";
 import type { Scans } from "./scans.js";
 import type { Store } from "./store.js";
-import type { Standing } from "./view.js";
 
 /** Generations are times, so that agents with different folders never choose the same, and a later one is higher. */
 const generationAfter = (earlier = 0): number => Math.max(Date.now(), earlier + 1);
@@ -69,9 +68,14 @@ export class Controls {
     });
   }
 
-  stand(subscription: string, standing: Standing, generation: number): void {
-    const sql = "UPDATE cursors SET standing = ?, generation = ? WHERE subscription = ?";
-    this.store.run(sql, standing, generation, subscription);
+  /** After a takeover, the mark at the destination counts for more than any replay that was ordered here. */
+  makeHeir(subscription: string): void {
+    this.store.run("UPDATE cursors SET is_heir = 1, generation = 0 WHERE subscription = ?", subscription);
+  }
+
+  /** Notes that the cursor is abreast of the mark at its destination, which has `generation`. */
+  join(subscription: string, generation: number): void {
+    this.store.run("UPDATE cursors SET is_heir = 0, generation = ? WHERE subscription = ?", generation, subscription);
     this.committer.schedule(0);
   }
 

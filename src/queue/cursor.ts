@@ -3,7 +3,7 @@ import type { ChunkCodec } from "./chunk.js";
 import type { Committer, Participant } from "./committer.js";
 import { Failures } from "./failures.js";
 import type { Store } from "./store.js";
-import type { CursorRecord, Standing } from "./view.js";
+import type { CursorRecord } from "./view.js";
 
 /** A move waits this long for a capture's commit to share. A crash meanwhile repeats messages, and loses none. */
 const MOVE_WITHIN_MS = 50;
@@ -16,6 +16,8 @@ export interface Settlement {
   /** Where transactions were cut into parts. */
   readonly sizeLimit: number;
 }
+
+type StoredCursor = CursorRecord & Pick<Cursor, "generation" | "replayed" | "id"> & { readonly isHeir: number };
 
 interface Range extends Settlement {
   readonly from: Checkpoint;
@@ -36,7 +38,10 @@ export class Cursor implements Participant {
   /** Names the latest replay, which covers the changes up to `replayed`. */
   generation = 0;
   replayed = 0;
-  standing: Standing = "new";
+  /** Tells it from an earlier cursor of the same name. */
+  id = "";
+  /** Whether it has taken over from another agent, whose mark it has yet to read. */
+  isHeir = false;
   /** While it looks for where another agent left off, it cannot move, so the reader must not wait for it. */
   isSeeking = false;
   private readonly recipeId: number;
@@ -97,12 +102,12 @@ export class Cursor implements Participant {
 
   /** Takes up the place that the queue has stored for it. */
   reload(): void {
-    const sql = "SELECT * FROM cursors WHERE subscription = ?";
-    const record = this.store.get<CursorRecord>(sql, this.subscription);
+    const sql = "SELECT *, is_heir AS isHeir FROM cursors WHERE subscription = ?";
+    const record = this.store.get<StoredCursor>(sql, this.subscription);
     if (!record) throw this.store.damage(`the cursor of ${this.subscription} is missing`);
     this.checkpoint = { sequence: record.sequence, parts: record.parts };
-    const { gap, delivered, dropped, suspended, generation, replayed, standing } = record;
-    Object.assign(this, { gap, delivered, dropped, suspended, generation, replayed, standing });
+    const { gap, delivered, dropped, suspended, generation, replayed, id, isHeir } = record;
+    Object.assign(this, { gap, delivered, dropped, suspended, generation, replayed, id, isHeir: isHeir === 1 });
     this.failures.reload();
   }
 

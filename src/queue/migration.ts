@@ -8,7 +8,8 @@ const NEW_COLUMNS: Readonly<Record<string, readonly (readonly [name: string, typ
     ["suspended", "TEXT", "NULL"],
     ["generation", "INTEGER NOT NULL", "0"],
     ["replayed", "INTEGER NOT NULL", "0"],
-    ["standing", "TEXT NOT NULL", "'new'"],
+    ["id", "TEXT NOT NULL", "''"],
+    ["is_heir", "INTEGER NOT NULL", "0"],
   ],
   scans: [
     ["trail", "TEXT NOT NULL", "'[]'"],

@@ -146,7 +146,8 @@ export class Queue extends QueueView {
   /** The subscription's cursor, made if it is new. `recipe` is stored with what it delivers. */
   cursor(subscription: string, source: string, start: "now" | "earliest", recipe: unknown): Cursor {
     const sequence = start === "earliest" ? this.earliest(source) : this.head(source);
-    const insert = "INSERT OR IGNORE INTO cursors (subscription, source, sequence, parts) VALUES (?, ?, ?, 0)";
+    const insert = `INSERT OR IGNORE INTO cursors (subscription, source, sequence, parts, id)
+                    VALUES (?, ?, ?, 0, lower(hex(randomblob(4))))`;
     this.store.run(insert, subscription, source, sequence);
     return new Cursor(subscription, source, recipe, this.store, this.codec, this.committer);
   }

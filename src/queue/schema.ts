@@ -77,7 +77,8 @@ export const SCHEMA = `
   CREATE INDEX log_spans ON log (source, last, span) WHERE span > 0;
 
   -- A cursor with a gap holds nothing back. suspended is when an operator stopped it. generation names its latest
-  -- replay, which covers the changes up to replayed. standing is its place towards the mark at its destination.
+  -- replay, which covers the changes up to replayed. id tells it from an earlier cursor of its name. is_heir is set
+  -- from a takeover until it has read the other agent's mark at its destination.
   CREATE TABLE cursors (
     subscription TEXT PRIMARY KEY,
     source TEXT NOT NULL,
@@ -89,7 +90,8 @@ export const SCHEMA = `
     suspended TEXT,
     generation INTEGER NOT NULL DEFAULT 0,
     replayed INTEGER NOT NULL DEFAULT 0,
-    standing TEXT NOT NULL DEFAULT 'new'
+    id TEXT NOT NULL DEFAULT '',
+    is_heir INTEGER NOT NULL DEFAULT 0
   ) WITHOUT ROWID;
 
   -- The tables that a subscription is known to have.

@@ -6,13 +6,6 @@ import { Exceptions } from "./exceptions.js";
 import { type Scan, SELECT_SCANS } from "./scans.js";
 import { Store } from "./store.js";
 
-/**
- * - `new`: it has yet to see the mark at its destination.
- * - `heir`: it has taken over from another agent, whose mark says how far the snapshots had got.
- * - `joined`: the mark is its own.
- */
-export type Standing = "new" | "heir" | "joined";
-
 export interface CursorRecord extends Checkpoint {
   readonly subscription: string;
   readonly source: string;
@@ -21,9 +14,6 @@ export interface CursorRecord extends Checkpoint {
   readonly gap: string | null;
   /** When an operator suspended it. */
   readonly suspended: string | null;
-  readonly generation: number;
-  readonly replayed: number;
-  readonly standing: Standing;
 }
 
 export interface DeliveryRecord {

@@ -80,7 +80,7 @@ export class Capture implements Task {
         queue.restartAt(name, bookmark);
         for (const [{ name, delivery }, cursor] of this.cursors) {
           queue.skipBacklog(cursor);
-          if (delivery === "exactly-once") queue.controls.stand(name, "heir", 0);
+          if (delivery === "exactly-once") queue.controls.makeHeir(name);
         }
         queue.noteRival(name, true);
       });

@@ -129,8 +129,7 @@ export class Reading {
       queue.flush();
       this.goal = queue.head(this.name);
       // An heir may yet be left a snapshot to finish.
-      while (this.cursors.some((cursor) => cursor.standing === "heir" && isLive(cursor)))
-        await queue.nextCommit(signal);
+      while (this.cursors.some((cursor) => cursor.isHeir && isLive(cursor))) await queue.nextCommit(signal);
       await finish(materializer);
       if (this.source.acknowledge === "delivered") await this.awaitDelivery(signal);
       await lookout.settle(reader);

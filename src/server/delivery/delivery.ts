@@ -10,7 +10,7 @@ import type { Shutdown } from "../shutdown.js";
 import { Dispatch, requireNoGap } from "./dispatch.js";
 import type { Marker } from "./marker.js";
 import { dropMessages, type Post } from "./post.js";
-import { join, recover } from "./recovery.js";
+import { inheritNothing, recover } from "./recovery.js";
 import { skim } from "./skim.js";
 
 /** A connection that has gone stale while idle fails once, and that is no reason to give messages up. */
@@ -92,7 +92,7 @@ export class Delivery implements Task {
     const signal = AbortSignal.any([attempt.signal, this.shutdown.stopping]);
     const marker = connector.journal && (await recover(connector.journal, post, { sizeLimit, hasJoined, signal }));
     if (marker) this.hasJoined = true;
-    else if (post.cursor.standing === "heir") join(post);
+    else inheritNothing(post);
     const dispatch = new Dispatch(connector, post, sizeLimit, marker);
     try {
       await this.keepSending(dispatch, marker, attempt);

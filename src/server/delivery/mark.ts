@@ -12,6 +12,7 @@ const progress = z.object({
   format: z.literal(FORMAT),
   /** The queue that wrote it, and its cursor there. `witness` is the transaction at that sequence. */
   queue: z.string(),
+  cursor: z.string(),
   sequence: z.int(),
   parts: z.int(),
   witness: z.string().optional(),

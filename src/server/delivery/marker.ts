@@ -68,7 +68,8 @@ export class Marker {
 
   private write(checkpoint: Checkpoint, rest: Pick<Progress, "delivered" | "witness">): Promise<void> {
     const { queue, cursor } = this.post;
-    const progress = { queue: queue.id, ...checkpoint, ...rest, generation: cursor.generation, logged: this.logged };
+    const { id, generation } = cursor;
+    const progress = { queue: queue.id, cursor: id, ...checkpoint, ...rest, generation, logged: this.logged };
     return this.journal.commit({ progress: progressText(progress), snapshots: this.snapshotsText(checkpoint) });
   }
 

@@ -46,23 +46,23 @@ async function passDelivered(logged: Logged, post: Post, signal: AbortSignal): P
   reporter.log.info(`going on after ${logged.position}, where the checkpoint stands`);
 }
 
+/** Goes on from the mark of another agent, or of this queue before it was put back. */
 async function succeed(mark: Progress, snapshots: Snapshots, post: Post, signal: AbortSignal): Promise<void> {
   const { queue, cursor, upstream } = post;
   if (mark.logged) await passDelivered(mark.logged, post, signal);
-  const isHeir = cursor.standing === "heir";
-  if (isHeir) await upstream.ready(signal);
+  if (cursor.isHeir) await upstream.ready(signal);
   queue.flush();
   queue.atomically(() => {
-    if (isHeir) inherit(queue, cursor.subscription, snapshots);
-    queue.controls.stand(cursor.subscription, cursor.standing, mark.generation);
+    if (cursor.isHeir) inherit(queue, cursor.subscription, snapshots);
+    queue.controls.join(cursor.subscription, mark.generation);
   });
   cursor.reload();
 }
 
-export function join({ queue, cursor }: Post): void {
-  if (cursor.standing === "joined") return;
-  queue.controls.stand(cursor.subscription, "joined", cursor.generation);
-  cursor.standing = "joined";
+/** For a cursor that has no mark to go on from. */
+export function inheritNothing({ queue, cursor }: Post): void {
+  if (cursor.isHeir) queue.controls.join(cursor.subscription, cursor.generation);
+  cursor.isHeir = false;
 }
 
 /** Brings the cursor to where the destination's mark stands, and makes the mark this queue's own. */
@@ -72,14 +72,15 @@ export async function recover(journal: Journal, post: Post, how: Recovery): Prom
   const stored = await unlessAborted(journal.recover(), signal);
   const { progress: mark, snapshots } = stored ? parseMark(stored) : {};
   const marker = new Marker(journal, post, mark?.logged);
-  const isOwn = mark?.queue === queue.id && cursor.standing !== "heir";
+  const isOwn = mark?.queue === queue.id && !cursor.isHeir;
   // Where agents share a source, its lock decides between them.
   if (mark && !isOwn && how.hasJoined && subscription.source.acknowledge === "queued") throw fenced();
   // A replay overrules the marks before it, and so does a subscription that was dropped and begun afresh.
-  const counts = mark && snapshots && mark.generation >= cursor.generation && !(isOwn && cursor.standing === "new");
-  if (counts && isOwn && catchUpWith(mark, post, how.sizeLimit)) return marker;
+  const counts = mark && snapshots && mark.generation >= cursor.generation && !(isOwn && mark.cursor !== cursor.id);
+  const isCurrent = counts && isOwn && mark.generation === cursor.generation;
+  if (isCurrent && catchUpWith(mark, post, how.sizeLimit)) return marker;
   if (counts) await succeed(mark, snapshots, post, signal);
+  else inheritNothing(post);
   await marker.claim();
-  join(post);
   return marker;
 }

@@ -95,7 +95,7 @@ export class Materializer implements Task {
   private async nextTurn(lanes: readonly Lane[], signal: AbortSignal): Promise<Lane | undefined> {
     const { queue, reasonToPause } = this.context;
     const hasRoom = ({ ends, cursor }: Lane): boolean =>
-      cursor.standing !== "heir" && cursor.checkpoint.sequence >= (ends.at(-CHUNKS_AHEAD) ?? 0);
+      !cursor.isHeir && cursor.checkpoint.sequence >= (ends.at(-CHUNKS_AHEAD) ?? 0);
     const ready = reasonToPause() ? [] : lanes.filter(hasRoom);
     const restMs = (lane: Lane): number => Math.max(lane.restUntilMs, this.restUntilMs) - performance.now();
     const lane = ready.find((one) => restMs(one) <= 0);

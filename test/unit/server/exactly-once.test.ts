@@ -1,0 +1,144 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import fc from "fast-check";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { ATOMIC_BYTES, FakeJournal, StagedAgent, subscriptionTo, transactionId } from "./stage.js";
+
+// Backoff would only make these slow.
+vi.mock("node:timers/promises", async (original) => {
+  const timers = await original();
+  return { ...timers, setTimeout: (_, value, options) => timers.setImmediate(value, options) };
+});
+
+const LARGE = "x".repeat(200_000);
+const notes = fc.array(fc.constantFrom("a", "a", "a", "filtered", "poison", LARGE), { minLength: 1, maxLength: 7 });
+const step = fc.oneof(
+  { weight: 5, arbitrary: fc.record({ do: fc.constant("commit"), notes, turns: fc.nat(6) }) },
+  { weight: 2, arbitrary: fc.record({ do: fc.constant("fail"), at: fc.constantFrom("write", "commit", "answer") }) },
+  {
+    weight: 3,
+    arbitrary: fc.record({ do: fc.constantFrom("kill", "back up", "restore", "take over"), back: fc.nat(4) }),
+  },
+);
+
+const isSent = (note: string) => note !== "filtered" && note !== "poison";
+const idsIn = (log: string[][]) =>
+  log.flatMap((all, index) =>
+    all.flatMap((note, ordinal) => (isSent(note) ? `${transactionId(index)}:${ordinal}` : [])),
+  );
+const transactionOf = (id: string) => id.slice(0, id.lastIndexOf(":"));
+
+/** Plays the steps, and returns the agent that has delivered everything in the end. */
+async function play(steps, log, destination, subscription) {
+  let agent = new StagedAgent(subscription, log);
+  let backup: string | undefined;
+  for (const one of steps) {
+    if (one.do === "commit") {
+      log.push(one.notes);
+      agent.read();
+      for (let turn = 0; turn < one.turns; turn++) await nextTurn();
+    } else if (one.do === "fail") destination.faults.push(one.at);
+    else if (one.do === "back up") backup = agent.copy();
+    else {
+      const folder = agent.copy();
+      const next = agent.queue.changesAfter("db", agent.duty.post.cursor.checkpoint.sequence)[0];
+      const released = next
+        ? Number(next.transaction.position.slice(2)) - 1
+        : Number(agent.queue.bookmark("db").position);
+      await agent.end();
+      const heir = { read: Math.max(0, released - one.back), isHeir: true };
+      const restored = one.do === "restore" && backup;
+      agent = new StagedAgent(subscription, log, one.do === "take over" ? heir : { folder: restored || folder });
+      if (restored || one.do === "take over") backup = undefined;
+    }
+  }
+  await agent.settle();
+  return agent;
+}
+
+test("through failures, kills, restored folders and takeovers, each change shows once, and each transaction whole", async () => {
+  const property = fc.asyncProperty(fc.array(step, { minLength: 5, maxLength: 25, size: "max" }), async (steps) => {
+    const [log, destination] = [[], new FakeJournal()];
+    const agent = await play(steps, log, destination, await subscriptionTo(destination, { onError: "skip" }));
+    const { cursor } = agent.duty.post;
+    agent.queue.flush();
+    const counts = [cursor.delivered, agent.queue.exceptions.count("main")];
+    await agent.end();
+
+    expect(destination.visible).toEqual(idsIn(log));
+    for (const [index, all] of log.entries()) {
+      const commits = destination.commits.filter((ids) => ids.some((id) => transactionOf(id) === transactionId(index)));
+      if (all.join("").length <= ATOMIC_BYTES) expect(commits.length).toBeLessThan(2);
+    }
+    if (steps.every((one) => one.do !== "take over" && one.do !== "restore"))
+      expect(counts).toEqual([idsIn(log).length, log.flat().filter((note) => note === "poison").length]);
+  });
+  await fc.assert(property, { seed: 20_400_505, numRuns: Number(process.env.RUNS ?? 40) });
+}, 600_000);
+
+test("under per: transaction, the parts go on where they were", async () => {
+  const clean = step.filter(({ notes }) => !notes?.includes("poison"));
+  const property = fc.asyncProperty(fc.array(clean, { minLength: 5, maxLength: 25, size: "max" }), async (steps) => {
+    const deliver = async (some) => {
+      const destination = new FakeJournal();
+      await (await play(some, [], destination, await subscriptionTo(destination, { per: "transaction" }))).end();
+      return destination.visible;
+    };
+    expect(await deliver(steps)).toEqual(await deliver(steps.filter((one) => one.do === "commit")));
+  });
+  await fc.assert(property, { seed: 20_400_506, numRuns: Number(process.env.RUNS ?? 15) });
+}, 600_000);
+
+async function staged(
+  log: string[][],
+  { settings = {}, acknowledge = "delivered", destination = new FakeJournal() } = {},
+) {
+  const agent = new StagedAgent(await subscriptionTo(destination, settings, acknowledge), log);
+  onTestFinished(() => agent.end());
+  await agent.settle();
+  return { agent, destination };
+}
+
+test("a refusal holds back its whole transaction and no earlier one, until it is skipped", async () => {
+  const log = [["a"], ["a", "a"], ["a", "poison", "a"], ["a"]];
+  const { agent, destination } = await staged(log);
+  expect([agent.health.state, destination.visible]).toEqual(["suspended", idsIn(log.slice(0, 2))]);
+  await agent.duty.whileStopped(() => agent.queue.controls.skipBlocker("main"));
+  await vi.waitFor(() => expect(destination.visible).toEqual(idsIn(log)));
+  expect([...agent.queue.exceptions.all("main")]).toMatchObject([{ event: `${transactionId(2)}:1` }]);
+});
+
+test("a transaction far past the stated size takes several commits, and one that gives no message takes none", async () => {
+  const log = [Array(20).fill(LARGE)];
+  const { agent, destination } = await staged(log);
+  const { length } = destination.commits;
+  expect(destination.commits.filter((ids) => ids.length > 0).length).toBeGreaterThan(1);
+  log.push(["filtered"]);
+  await agent.settle();
+  expect([destination.commits.length, destination.visible]).toEqual([length, idsIn(log)]);
+});
+
+test("the mark of another database passes over nothing", async () => {
+  const { destination } = await staged([["a"], ["a"], ["a"]]);
+  destination.mark.progress = destination.mark.progress.replaceAll("7:0/", "8:0/");
+  destination.commits = [];
+  const log = [["a"], ["a"], ["a"], ["a"]];
+  await staged(log, { destination });
+  expect(destination.visible).toEqual(idsIn(log));
+});
+
+test("an agent that finds another's mark where its own was is fenced for good, and the other goes on", async () => {
+  const log = [["a"]];
+  const { agent: stale, destination } = await staged(log, { acknowledge: "queued" });
+  const { agent: fresh } = await staged(log, { acknowledge: "queued", destination });
+  log.push(["a"]);
+  await stale.settle();
+  expect(stale.health).toMatchObject({ state: "suspended", lastError: { message: expect.stringMatching(/fenced/) } });
+  await fresh.settle();
+  expect(destination.visible).toEqual(idsIn(log));
+});
+
+test("a mark that cannot be read suspends the subscription", async () => {
+  const destination = Object.assign(new FakeJournal(), { mark: { progress: '{"format":2}', snapshots: "{}" } });
+  const { agent } = await staged([["a"]], { destination });
+  expect([agent.health.lastError.message, destination.visible]).toEqual([expect.stringMatching(/newer Repcast/), []]);
+});
