@@ -9,6 +9,7 @@ const kafka: ConnectorKind<Options, Target> = {
   splitsKeyChanges: true,
   forbiddenInNames: "[^A-Za-z0-9._-]",
   validate: accessOf,
+  wantsTombstones: ({ tombstones }) => tombstones,
   addressTemplates: ({ topic }, per) => ({ topic: topic ?? DEFAULT_TOPICS[per] }),
 
   async open(context) {

@@ -61,9 +61,9 @@ export class RecordBatch {
   /** Adds the message, unless that would make the batch larger than `limitBytes`. */
   add(message: Message, limitBytes = Number.POSITIVE_INFINITY): boolean {
     const { measures } = this;
-    const { id, key, body, properties } = message;
+    const { id, key, body, properties, isTombstone } = message;
     const start = measures.push(0, 0) - 2;
-    let length = (key === null ? 1 : this.measure(key)) + this.measure(body);
+    let length = (key === null ? 1 : this.measure(key)) + (isTombstone ? 1 : this.measure(body));
     length += this.measure(ID_HEADER) + this.measure(id);
     let headerCount = 1;
     for (const name in properties) {
@@ -113,7 +113,7 @@ export class RecordBatch {
     let next = 0;
     let at: number = AT.records;
     for (let offsetDelta = 0; offsetDelta < messages.length; offsetDelta++) {
-      const { id, key, body, properties } = messages[offsetDelta] as Message;
+      const { id, key, body, properties, isTombstone } = messages[offsetDelta] as Message;
       at = writeVarint(batch, at, measures[next++] as number);
       const headerCount = measures[next++] as number;
       batch[at++] = 0;
@@ -121,7 +121,8 @@ export class RecordBatch {
       at = writeVarint(batch, at, offsetDelta);
       if (key === null) batch[at++] = NULL_LENGTH;
       else at = writeField(batch, at, key, measures[next++] as number);
-      at = writeField(batch, at, body, measures[next++] as number);
+      if (isTombstone) batch[at++] = NULL_LENGTH;
+      else at = writeField(batch, at, body, measures[next++] as number);
       at = writeVarint(batch, at, headerCount);
       at = writeField(batch, at, ID_HEADER, measures[next++] as number);
       at = writeField(batch, at, id, measures[next++] as number);

@@ -35,6 +35,7 @@ const topicSettings = z.strictObject({
 export const targetSchema = z.strictObject({
   topic: z.string().optional(),
   create: z.union([z.boolean(), topicSettings]).default(true),
+  tombstones: z.boolean().default(false),
 });
 
 export type Options = z.infer<typeof optionsSchema>;

@@ -162,6 +162,15 @@ describe("topics", () => {
     expect(await idsIn(address)).toEqual(idsOf(batch));
   });
 
+  test("a tombstone has a null value, and an empty body has not", async () => {
+    const [connector, address] = [await withConfig({ "cleanup.policy": "compact" }), freshAddress()];
+    const batch = [message(address, { body: "" }), message(address, { body: "", isTombstone: true }), message(address)];
+    expect(await writeAll(connector, batch)).toEqual([]);
+    expect(await readTopic(url, address.topic)).toMatchObject(
+      batch.map(({ id, key, properties }, at) => ({ key, headers: { id, ...properties }, body: ["", null, "a"][at] })),
+    );
+  });
+
   test.each(["", "..", "a b", "a\nb", "żółć", "x".repeat(250), "__consumer_offsets"])(
     "the name %j is refused, and nothing overtakes its message",
     async (topic) => {

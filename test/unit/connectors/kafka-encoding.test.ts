@@ -29,6 +29,7 @@ const message = fc.record({
   id: text,
   key: fc.option(text),
   body: text,
+  isTombstone: fc.boolean(),
   properties: fc.dictionary(
     fc.string({ unit: "binary" }).map((name) => `p${name}`),
     text,
@@ -58,9 +59,9 @@ describe("record batches", () => {
       fc.integer({ min: 3, max: 7 }),
       async (messages, stamped, version) => {
         const { producerId, producerEpoch, baseSequence: firstSequence, timestampMs: timestamp } = stamped;
-        const theirs = messages.map(({ id, key, body, properties }) => ({
+        const theirs = messages.map(({ id, key, body, properties, isTombstone }) => ({
           key,
-          value: body,
+          value: isTombstone ? null : body,
           timestamp,
           headers: { id, ...properties },
         }));

@@ -65,3 +65,8 @@ test.each([{ partitions: 0 }, { partitions: 1.5 }, { replicationFactor: 40_000 }
     expect(kafka.target.safeParse({ create }).success).toBe(false);
   },
 );
+
+test("tombstones are sent only on request", () => {
+  expect(kafka.wantsTombstones(kafka.target.parse({}))).toBe(false);
+  expect(kafka.wantsTombstones(kafka.target.parse({ tombstones: true }))).toBe(true);
+});
