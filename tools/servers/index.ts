@@ -3,6 +3,7 @@ export { SERVER_NAMES, type ServerName } from "./catalog.js";
 export { ensureServers, type Servers } from "./ensure.js";
 export { javaProgram, mavenClasspath } from "./java.js";
 export { type SecuredKafka, startKafka } from "./kafka.js";
+export { addKafkaBroker, type KafkaCluster, startKafkaCluster } from "./kafka-cluster.js";
 export { kcatProgram } from "./kcat.js";
 export { type MariadbOptions, startMariadb } from "./mariadb.js";
 export { type MysqlOptions, startMysql } from "./mysql.js";

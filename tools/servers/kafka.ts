@@ -31,34 +31,56 @@ group.initial.rebalance.delay.ms=0
 log.cleaner.dedupe.buffer.size=8388608
 broker.heartbeat.interval.ms=500`;
 
-export function startKafka(options: SecurityOptions & { secure: true }): Promise<Server & SecuredKafka>;
-export function startKafka(options?: SecurityOptions): Promise<Server>;
-export function startKafka(options: SecurityOptions = {}): Promise<Server> {
+export interface KafkaOptions extends SecurityOptions {
+  /** Lines of `server.properties`, which override the defaults. */
+  readonly settings?: readonly string[];
+}
+
+export interface KafkaNode {
+  readonly clusterId: string;
+  /** Where clients connect without TLS. */
+  readonly port: number;
+  readonly settings: readonly string[];
+  readonly formatArgs?: readonly string[];
+}
+
+export const newClusterId = (): string => randomBytes(16).toString("base64url");
+
+export function startKafka(options: KafkaOptions & { secure: true }): Promise<Server & SecuredKafka>;
+export function startKafka(options?: KafkaOptions): Promise<Server>;
+export function startKafka(options: KafkaOptions = {}): Promise<Server> {
   return startServer("kafka", (folder) => prepare(folder, options));
 }
 
-async function prepare(folder: string, options: SecurityOptions): Promise<Plan<Address & Partial<SecuredKafka>>> {
-  const classpath = await mavenClasspath([KAFKA, ...JAVA_LOGGING]);
+async function prepare(folder: string, options: KafkaOptions): Promise<Plan<Address & Partial<SecuredKafka>>> {
   const port = await freePort();
   const controller = `${LOOPBACK}:${await freePort()}`;
   const security = options.secure ? await secure(folder, options) : undefined;
   const listeners = [`PLAINTEXT://${LOOPBACK}:${port}`, ...(security?.listeners ?? [])].join(",");
-  const configFile = join(folder, "server.properties");
   const settings = [
-    SINGLE_NODE,
-    `log.dirs=${join(folder, "data")}`,
     `controller.quorum.voters=1@${controller}`,
     `listeners=${listeners},CONTROLLER://${controller}`,
     `advertised.listeners=${listeners}`,
     ...(security?.settings ?? []),
+    ...(options.settings ?? []),
   ];
-  await writeFile(configFile, settings.join("\n"));
+  const node = { clusterId: newClusterId(), port, settings, formatArgs: security?.formatArgs };
+  const plan = await prepareKafkaNode(folder, node);
+  return { ...plan, details: { ...plan.details, ...security?.details } };
+}
 
-  const format = ["format", "--config", configFile, `--cluster-id=${randomBytes(16).toString("base64url")}`];
-  await run(await javaCommand(classpath, ["kafka.tools.StorageTool", ...format, ...(security?.formatArgs ?? [])]));
+/** Writes a node's configuration, and formats its storage. */
+export async function prepareKafkaNode(folder: string, node: KafkaNode): Promise<Plan<Address>> {
+  const { clusterId, port, settings, formatArgs = [] } = node;
+  const classpath = await mavenClasspath([KAFKA, ...JAVA_LOGGING]);
+  const configFile = join(folder, "server.properties");
+  await writeFile(configFile, [SINGLE_NODE, ...settings, `log.dirs=${join(folder, "data")}`].join("\n"));
+
+  const format = ["format", "--config", configFile, `--cluster-id=${clusterId}`, ...formatArgs];
+  await run(await javaCommand(classpath, ["kafka.tools.StorageTool", ...format]));
 
   return {
-    details: { url: `kafka://${LOOPBACK}:${port}`, port, ...security?.details },
+    details: { url: `kafka://${LOOPBACK}:${port}`, port },
     command: await javaCommand(classpath, ["kafka.Kafka", configFile]),
     ready: /Kafka Server started/,
     haltSignal: "SIGTERM",
