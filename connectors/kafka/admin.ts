@@ -1,11 +1,15 @@
 import { RepcastError } from "../../src/model/errors.js";
 import type { Cluster } from "./cluster.js";
 import { brokerError } from "./errors.js";
-import { ErrorCode, TOPIC_RESOURCE } from "./protocol.js";
+import { ErrorCode, NO_SUCH_PARTITION, TOPIC_RESOURCE } from "./protocol.js";
 import type { Endpoint, Target } from "./settings.js";
 import type { Leaders, TopicRules } from "./topic.js";
 
-const NO_SUCH_PARTITION = 2 ** 31 - 1;
+export interface TopicConfig {
+  /** Why there are no values. */
+  readonly errorCode: number;
+  readonly values: ReadonlyMap<string, string | null>;
+}
 
 interface Layout {
   /** Empty if the topic does not exist. */
@@ -28,12 +32,17 @@ export class Admin {
     return this.cluster.waitFor(`the new topic ${topic}`, () => this.leadersIfServing(topic));
   }
 
+  async configOf(topic: string, configNames: string[]): Promise<TopicConfig> {
+    const broker = await this.cluster.anyBroker();
+    const resource = { type: TOPIC_RESOURCE, name: topic, configNames };
+    const [answer] = (await broker.call("DescribeConfigs", { resources: [resource] })).resources;
+    const values = new Map(answer?.configEntries.map(({ configName, configValue }) => [configName, configValue]));
+    return { errorCode: answer?.errorCode ?? ErrorCode.unknownTopic, values };
+  }
+
   /** Undefined if the user may not read the topic's configuration. */
   async rulesOf(topic: string): Promise<TopicRules | undefined> {
-    const broker = await this.cluster.anyBroker();
-    const resource = { type: TOPIC_RESOURCE, name: topic, configNames: ["max.message.bytes", "cleanup.policy"] };
-    const [answer] = (await broker.call("DescribeConfigs", { resources: [resource] })).resources;
-    const config = new Map(answer?.configEntries.map(({ configName, configValue }) => [configName, configValue]));
+    const { values: config } = await this.configOf(topic, ["max.message.bytes", "cleanup.policy"]);
     const maxBatchBytes = Number(config.get("max.message.bytes"));
     if (!maxBatchBytes) return undefined;
     return { maxBatchBytes, isCompacted: config.get("cleanup.policy")?.includes("compact") ?? false };
@@ -42,7 +51,6 @@ export class Admin {
   async verify(topic: string): Promise<void> {
     const { leaders, controller } = await this.layoutOf(topic);
     if (leaders.length === 0) await this.create(topic, { controller, validateOnly: true });
-    // A broker checks the right to write before it looks for the partition, so this tests it and can store nothing.
     const broker = await this.cluster.anyBroker();
     const { topics } = await broker.produce([{ topic, partition: NO_SUCH_PARTITION, bytes: Buffer.alloc(0) }]);
     const code = topics[0]?.partitions[0]?.errorCode;

@@ -4,7 +4,7 @@ import { RepcastError } from "../../src/model/errors.js";
 import { loginError, socketError } from "./errors.js";
 import { isLoginRefusal, PRODUCE_VERSIONS, Wire } from "./kafkajs.js";
 import { frameProduceRequest, type PartitionBatch } from "./produce-request.js";
-import type { Calls, ProduceAnswer } from "./protocol.js";
+import type { Calls, FetchAnswer, FetchQuestion, ProduceAnswer } from "./protocol.js";
 import { type Access, type Endpoint, nameOf } from "./settings.js";
 
 /** Brokers drop a connection after ten quiet minutes, and some load balancers after four. */
@@ -43,8 +43,13 @@ export class Broker {
     return this.request(`asking ${this.name} for ${name}`, () => this.wire.call(name, question));
   }
 
-  produce(batches: readonly PartitionBatch[]): Promise<ProduceAnswer> {
-    const header = { version: this.wire.produceVersion, clientId: this.access.clientId, timeoutMs: this.timeoutMs };
+  fetch(question: FetchQuestion): Promise<FetchAnswer> {
+    return this.request(`reading from ${this.name}`, () => this.wire.fetch(question));
+  }
+
+  produce(batches: readonly PartitionBatch[], transactionalId?: string): Promise<ProduceAnswer> {
+    const { clientId } = this.access;
+    const header = { version: this.wire.produceVersion, clientId, transactionalId, timeoutMs: this.timeoutMs };
     return this.request(`writing to ${this.name}`, () =>
       this.wire.produce((correlationId) => frameProduceRequest({ ...header, correlationId }, batches)),
     );

@@ -3,8 +3,9 @@ import { formatDuration } from "../../src/contracts/units.js";
 import { classified, RepcastError } from "../../src/model/errors.js";
 import { Broker } from "./broker.js";
 import { type Access, type Endpoint, nameOf } from "./settings.js";
+import type { Partition } from "./topic.js";
 
-const POLL_MS = 25;
+const LONGEST_PAUSE_MS = 25;
 
 /** The connections to a cluster's brokers, each opened when it is first needed. */
 export class Cluster {
@@ -39,15 +40,24 @@ export class Cluster {
     return entry.opened;
   }
 
-  /** Asks until there is an answer, about something that the cluster prepares in the background. */
-  async waitFor<T>(what: string, ask: () => Promise<T | undefined>): Promise<T> {
-    const endsAt = performance.now() + this.timeoutMs;
-    do {
-      const answer = await ask();
+  async leaderOf({ topic, index, leader }: Partition): Promise<Broker> {
+    if (!leader) throw new RepcastError("transient", `partition ${index} of the topic ${topic.name} has no leader`);
+    return this.brokerAt(leader);
+  }
+
+  /**
+   * Asks until there is an answer, about something that the cluster prepares in the background. The first pauses are
+   * very short, since each transaction waits a few milliseconds for the one before it to be wound up.
+   */
+  async waitFor<T>(what: string, ask: (waitedMs: number) => Promise<T | undefined>, remedy?: string): Promise<T> {
+    const startedAt = performance.now();
+    for (let waitedMs = 0; waitedMs < this.timeoutMs; waitedMs = performance.now() - startedAt) {
+      const answer = await ask(waitedMs);
       if (answer !== undefined) return answer;
-      await sleep(POLL_MS);
-    } while (performance.now() < endsAt);
-    throw new RepcastError("transient", `Kafka did not have ${what} ready within ${formatDuration(this.timeoutMs)}`);
+      await sleep(Math.min(1 + Math.floor(waitedMs / 8), LONGEST_PAUSE_MS));
+    }
+    const problem = `Kafka did not have ${what} ready within ${formatDuration(this.timeoutMs)}`;
+    throw new RepcastError("transient", problem, remedy);
   }
 
   readonly close = (): void => {

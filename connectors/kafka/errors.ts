@@ -15,6 +15,14 @@ const ADVICE: Readonly<Record<number, Advice>> = {
     "setup",
     "Grant the user Write on its topics, and before Kafka 2.8 IdempotentWrite on the cluster.",
   ],
+  [ErrorCode.transactionalIdNotAuthorized]: [
+    "setup",
+    "Grant the user Write on the transactional id (kafka-acls.sh --add --allow-principal User:NAME --operation Write --transactional-id ID).",
+  ],
+  [ErrorCode.invalidTransactionTimeout]: [
+    "setup",
+    "Lower the connection's transactions.timeout, or raise the broker's transaction.max.timeout.ms, which is 15 minutes by default.",
+  ],
   [ErrorCode.invalidTopic]: ["setup", "Choose another name in the subscription's to.topic."],
   [ErrorCode.invalidPartitions]: CHECK_CREATE,
   [ErrorCode.invalidReplicationFactor]: CHECK_CREATE,
@@ -24,8 +32,24 @@ const ADVICE: Readonly<Record<number, Advice>> = {
   [ErrorCode.notEnoughReplicas]: ["transient", "Bring the replicas back, or lower the topic's min.insync.replicas."],
 };
 
+/** Kafka takes the epoch away both from a producer that has a successor and from one whose transaction took too long. */
+const FENCED: readonly number[] = [
+  ErrorCode.invalidProducerEpoch,
+  ErrorCode.invalidTransactionState,
+  ErrorCode.invalidProducerIdMapping,
+];
+
+function fencedError(action: string): RepcastError {
+  return new RepcastError(
+    "transient",
+    `Kafka would not ${action}: this producer is fenced, because another has taken its transactional id or its transaction timed out`,
+    "If that recurs, stop the other agent or give each its own to.transactionalId, or raise the connection's transactions.timeout.",
+  );
+}
+
 /** An error code in a broker's answer. `action` completes "Kafka would not ...". */
 export function brokerError(action: string, code: number, detail?: string | null): RepcastError {
+  if (FENCED.includes(code)) return fencedError(action);
   const [kind, remedy] = ADVICE[code] ?? ["transient"];
   const cause = detail?.replace(/\.$/, "") || describeErrorCode(code);
   return new RepcastError(kind, `Kafka would not ${action}: ${cause}`, remedy);

@@ -1,4 +1,5 @@
 import type { ConnectorKind } from "../../src/contracts/connector.js";
+import { validateOnce } from "./once.js";
 import { accessOf, type Options, optionsSchema, type Target, targetSchema } from "./settings.js";
 
 const DEFAULT_TOPICS = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
@@ -9,6 +10,7 @@ const kafka: ConnectorKind<Options, Target> = {
   splitsKeyChanges: true,
   forbiddenInNames: "[^A-Za-z0-9._-]",
   validate: accessOf,
+  validateOnce,
   wantsTombstones: ({ tombstones }) => tombstones,
   addressTemplates: ({ topic }, per) => ({ topic: topic ?? DEFAULT_TOPICS[per] }),
 

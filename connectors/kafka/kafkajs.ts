@@ -4,11 +4,12 @@
  */
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import type { Calls, ProduceAnswer } from "./protocol.js";
+import { type Calls, type FetchAnswer, type FetchQuestion, Isolation, type ProduceAnswer } from "./protocol.js";
 import type { Access, Endpoint } from "./settings.js";
 
 const internal = (path: string) => createRequire(import.meta.url)(`kafkajs/src/${path}`);
 const Connection = internal("network/connection");
+const Decoder = internal("protocol/decoder");
 const socketFactory = internal("network/socketFactory")();
 const { requests, lookup } = internal("protocol/requests");
 const apiKeys = internal("protocol/requests/apiKeys");
@@ -16,9 +17,12 @@ const { createErrorFromCode } = internal("protocol/error");
 
 /** Produce 3 brought record batches, and requests up to 7 have the same form. */
 export const PRODUCE_VERSIONS = { oldest: 3, newest: 7 };
+/** The first with transactions, and the oldest that Kafka 4 takes. */
+const FETCH_VERSION = 4;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const ignore = (): void => {};
+const asItIs = (answer: unknown): unknown => answer;
 const silentLogger = { namespace: () => silentLogger, debug: ignore, info: ignore, warn: ignore, error: ignore };
 
 export function describeErrorCode(code: number): string {
@@ -32,6 +36,23 @@ export function isLoginRefusal(error: unknown): boolean {
   if (name === "KafkaJSSASLAuthenticationError")
     return !/Closed connection|Connection error|Not connected/.test(message);
   return type === "UNSUPPORTED_SASL_MECHANISM" || type === "ILLEGAL_SASL_STATE";
+}
+
+/** An answer for one partition. kafkajs's decoder drops empty batches, so a reader could not get past them. */
+function decodeFetchAnswer(payload: Buffer): FetchAnswer {
+  const decoder = new Decoder(payload);
+  // The throttle time and the count of topics, the topic's name, the count of partitions and the partition's index.
+  decoder.forward(8);
+  decoder.readString();
+  decoder.forward(8);
+  const errorCode = decoder.readInt16();
+  // The high watermark and the last stable offset.
+  decoder.forward(16);
+  const aborted = decoder.readArray(() => ({
+    producerId: BigInt(decoder.readInt64().toString()),
+    firstOffset: Number(decoder.readInt64().toString()),
+  }));
+  return { errorCode, aborted, batches: decoder.readBytes() ?? Buffer.alloc(0) };
 }
 
 /** One socket to one broker. It has no timeouts of its own, and never reconnects. */
@@ -91,7 +112,20 @@ export class Wire {
   async call<Name extends keyof Calls>(name: Name, question: Calls[Name]["question"]): Promise<Calls[Name]["answer"]> {
     await this.connection.authenticate();
     const { request, response } = lookup(this.connection.versions)(apiKeys[name], requests[name])(question);
-    return this.connection.send({ request, response: { decode: response.decode, parse: (answer: unknown) => answer } });
+    return this.connection.send({ request, response: { decode: response.decode, parse: asItIs } });
+  }
+
+  /** Reads below the last stable offset, without waiting for more. */
+  async fetch({ topic, partition, offset, maxBytes }: FetchQuestion): Promise<FetchAnswer> {
+    await this.connection.authenticate();
+    const { request } = requests.Fetch.protocol({ version: FETCH_VERSION })({
+      isolationLevel: Isolation.committed,
+      maxWaitTime: 0,
+      minBytes: 0,
+      maxBytes,
+      topics: [{ topic, partitions: [{ partition, fetchOffset: offset, maxBytes }] }],
+    });
+    return this.connection.send({ request, response: { decode: decodeFetchAnswer, parse: asItIs } });
   }
 
   /** Sends a finished request as it is: `send` would copy it twice, each time into a buffer of up to double its size. */

@@ -12,6 +12,7 @@ export interface ProduceHeader {
   readonly version: number;
   readonly correlationId: number;
   readonly clientId: string;
+  readonly transactionalId?: string;
   readonly timeoutMs: number;
 }
 
@@ -34,8 +35,7 @@ export function frameProduceRequest(header: ProduceHeader, batches: readonly Par
     int16(header.version),
     int32(header.correlationId),
     string(header.clientId),
-    // No transactional id.
-    int16(NULL_STRING),
+    header.transactionalId === undefined ? int16(NULL_STRING) : string(header.transactionalId),
     int16(ACKS_FROM_ALL_REPLICAS),
     int32(Math.min(header.timeoutMs, 2 ** 31 - 1)),
     int32(topics.size),

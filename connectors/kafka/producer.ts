@@ -1,130 +1,111 @@
-import type { Connector, ConnectorContext, Receipt } from "../../src/contracts/connector.js";
+import type { Connector, ConnectorContext, Journal, Mark, Receipt } from "../../src/contracts/connector.js";
 import { RepcastError } from "../../src/model/errors.js";
 import type { Address, Message } from "../../src/model/message.js";
 import { Admin } from "./admin.js";
 import { Cluster } from "./cluster.js";
-import { brokerError } from "./errors.js";
-import { ErrorCode } from "./protocol.js";
-import { type Load, planRound } from "./round.js";
-import { type Rejection, Sender } from "./sender.js";
+import { Marks } from "./marks.js";
+import { transactionalIdOf } from "./once.js";
+import { Sender } from "./sender.js";
 import { accessOf, type Options, type Target } from "./settings.js";
-import { DEFAULT_BATCH_LIMIT, Topic, topicNameProblem } from "./topic.js";
+import { DEFAULT_BATCH_LIMIT } from "./topic.js";
+import { topicNameProblem } from "./topic-names.js";
+import { refusingFirst, Writer } from "./writer.js";
 
 /** Room for a batch's header, and for the length of each text in a record with a hundred headers. */
 const FRAMING_BYTES = 512;
-/** A broker hangs up on a request of more than 100 MB, by default, instead of answering it. */
-const LARGEST_UNCHECKED_BYTES = 99 * 2 ** 20;
 
-const refusingFirst = (reason: string): Receipt => ({ settled: 1, refusals: [{ index: 0, reason }] });
-
-function tooLarge({ partition: { topic }, batch }: Load): string {
-  const limit = topic.rules && batch.bytes > topic.rules.maxBatchBytes ? ` (${topic.rules.maxBatchBytes})` : "";
-  return (
-    `the message takes ${batch.bytes} bytes, more than the Kafka topic ${topic.name} allows${limit}. ` +
-    "Raise the topic's max.message.bytes, or leave out the large columns."
-  );
-}
-
-/**
- * For a batch that was turned down for what it holds: gives the reason to refuse its only message, or else makes the
- * topic's next batch smaller. Throws for any other rejection.
- */
-function learnFrom({ load, code }: Rejection): string | undefined {
-  const { topic, index } = load.partition;
-  const { messages, bytes } = load.batch;
-  if (code === ErrorCode.messageTooLarge || code === ErrorCode.largerThanSegment) {
-    if (messages.length === 1 && bytes > topic.batchBytes) return tooLarge(load);
-    topic.batchBytes = Math.min(topic.batchBytes, Math.floor(bytes / 2));
-    return undefined;
-  }
-  if (code === ErrorCode.invalidRecord && messages.some(({ key }) => key === null)) {
-    if (topic.wantsKeys) {
-      return (
-        `the message has no key, and the compacted Kafka topic ${topic.name} needs one. ` +
-        "Give the table a key and leave truncate out of operations, or use a topic that is not compacted."
-      );
-    }
-    topic.wantsKeys = true;
-    return undefined;
-  }
-  throw brokerError(`take messages for partition ${index} of the topic ${topic.name}`, code);
-}
-
-/** The Kafka connector. Each write sends one round, and leaves the rest of the messages to be offered again. */
+/** The Kafka connector: an idempotent producer, and a transactional one where it has marks to keep. */
 export class Producer implements Connector {
-  private readonly topics = new Map<string, Topic>();
+  readonly journal?: Journal;
+  private readonly admin: Admin;
+  private readonly writer: Writer;
+  private readonly checkpointTopic: string;
+  private isWorking = false;
+  private closed?: Promise<void>;
 
   private constructor(
     private readonly cluster: Cluster,
-    private readonly admin: Admin,
-    private readonly sender: Sender,
-  ) {}
+    { options, target }: ConnectorContext<Options, Target>,
+    sender: Sender,
+    private readonly marks?: Marks,
+  ) {
+    this.admin = new Admin(cluster, target.create);
+    this.writer = new Writer(this.admin, sender);
+    this.checkpointTopic = options.checkpointTopic;
+    this.journal = marks && {
+      atomicBytes: options.transactions.maxSize,
+      recover: () => this.closingOnFailure(() => marks.recover()),
+      commit: (mark) => this.closingOnFailure(() => this.commit(marks, mark)),
+    };
+  }
 
   static async open(context: ConnectorContext<Options, Target>): Promise<Producer> {
     const cluster = new Cluster(accessOf(context), context.timeoutMs, context.signal);
     try {
-      const sender = await Sender.start(cluster, context.options.compression);
-      return new Producer(cluster, new Admin(cluster, context.target.create), sender);
+      await cluster.anyBroker();
+      const transactionalId = transactionalIdOf(context);
+      const marks = transactionalId === undefined ? undefined : new Marks(cluster, context, transactionalId);
+      const sender = marks?.sender ?? (await Sender.start(cluster, context.options.compression));
+      return new Producer(cluster, context, sender, marks);
     } catch (error) {
       cluster.close();
       throw error;
     }
   }
 
-  async write(messages: readonly Message[]): Promise<Receipt> {
-    try {
+  write(messages: readonly Message[]): Promise<Receipt> {
+    return this.closingOnFailure(async () => {
       const name = messages[0]?.address.topic ?? "";
-      const problem = topicNameProblem(name);
-      return problem ? refusingFirst(problem) : await this.writeRound(messages, await this.described(name));
-    } catch (error) {
-      // The sequence numbers are in doubt: a later batch could be dropped as a repeat, and be confirmed all the same.
-      this.cluster.close();
-      throw error;
-    }
+      const problem = topicNameProblem(name, this.checkpointTopic);
+      return problem ? refusingFirst(problem) : this.writer.write(messages, name);
+    });
   }
 
   async sizeLimit({ topic = "" }: Address): Promise<number> {
-    const rules = topicNameProblem(topic) ? undefined : (await this.described(topic)).rules;
+    const isUsable = !topicNameProblem(topic, this.checkpointTopic);
+    const rules = isUsable ? (await this.writer.described(topic)).rules : undefined;
     return (rules?.maxBatchBytes ?? DEFAULT_BATCH_LIMIT) - FRAMING_BYTES;
   }
 
   async verify({ topic = "" }: Address): Promise<void> {
-    const problem = topicNameProblem(topic);
+    const problem = topicNameProblem(topic, this.checkpointTopic);
     if (problem) throw new RepcastError("configuration", problem);
     await this.admin.verify(topic);
+    await this.marks?.verify();
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    this.closed ??= this.release();
+    return this.closed;
+  }
+
+  private async release(): Promise<void> {
+    // An abort must not cross a write that is under way.
+    if (this.marks && !this.isWorking) await this.marks.abandon();
     this.cluster.close();
   }
 
-  private async described(name: string): Promise<Topic> {
-    const topic = this.topics.get(name) ?? new Topic(name);
-    if (!topic.isFreshAt(performance.now())) {
-      topic.update(await this.admin.leadersOf(name), await this.admin.rulesOf(name));
-      this.topics.set(name, topic);
-    }
-    return topic;
+  private async commit(marks: Marks, mark: Mark): Promise<void> {
+    if (!this.writer.isAhead) return marks.commit(mark);
+    // The mark does not cover them, so they would be sent a second time.
+    throw new RepcastError(
+      "setup",
+      "the transaction was given up, because Kafka turned down a message and stored later ones",
+      "Grant the user DescribeConfigs on its topics, so that their limits are known beforehand.",
+    );
   }
 
-  private async writeRound(messages: readonly Message[], first: Topic): Promise<Receipt> {
-    const now = performance.now();
-    const round = planRound(messages, (name) => {
-      const topic = this.topics.get(name);
-      return topic === first || topic?.isFreshAt(now) ? topic : undefined;
-    });
-    const load = round.loads[0] as Load;
-    if (load.batch.bytes > (first.rules?.maxBatchBytes ?? LARGEST_UNCHECKED_BYTES)) {
-      // The limit may have been raised by the time the message is offered again.
-      first.expire();
-      return refusingFirst(tooLarge(load));
+  /** After a failure the sequence numbers are in doubt: a later batch could be dropped as a repeat, yet be confirmed. */
+  private async closingOnFailure<T>(work: () => Promise<T>): Promise<T> {
+    if (this.closed) throw new RepcastError("transient", "the connection to Kafka is closed");
+    this.isWorking = true;
+    try {
+      return await work().finally(() => {
+        this.isWorking = false;
+      });
+    } catch (error) {
+      await this.close();
+      throw error;
     }
-    let settled = round.count;
-    for (const rejection of await this.sender.send(round)) {
-      const reason = learnFrom(rejection);
-      if (reason && round.count === 1) return refusingFirst(reason);
-      settled = Math.min(settled, rejection.load.firstIndex);
-    }
-    return settled > 0 ? { settled, refusals: [] } : this.writeRound(messages, first);
   }
 }

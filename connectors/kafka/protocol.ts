@@ -7,6 +7,8 @@ export const ErrorCode = {
   leaderNotAvailable: 5,
   messageTooLarge: 10,
   coordinatorLoading: 14,
+  coordinatorNotAvailable: 15,
+  notCoordinator: 16,
   invalidTopic: 17,
   largerThanSegment: 18,
   notEnoughReplicas: 19,
@@ -17,12 +19,25 @@ export const ErrorCode = {
   invalidReplicationFactor: 38,
   invalidConfig: 40,
   policyViolation: 44,
+  invalidProducerEpoch: 47,
+  invalidTransactionState: 48,
+  invalidProducerIdMapping: 49,
+  invalidTransactionTimeout: 50,
+  concurrentTransactions: 51,
+  transactionalIdNotAuthorized: 53,
+  notAttempted: 55,
   invalidRecord: 87,
 } as const;
 
 export const TOPIC_RESOURCE = 2;
+export const TRANSACTION_COORDINATOR = 1;
+export const Isolation = { uncommitted: 0, committed: 1 } as const;
+/** What ListOffsets takes in place of a time. */
+export const LogEdge = { end: -1, start: -2 } as const;
+/** A broker checks a right before it looks for the partition, so a request for this one tests it and does nothing. */
+export const NO_SUCH_PARTITION = 2 ** 31 - 1;
 
-interface Outcome {
+export interface Outcome {
   readonly errorCode: number;
 }
 
@@ -43,6 +58,10 @@ export interface ProducerIdentity {
   readonly producerEpoch: number;
 }
 
+export interface TransactionalIdentity extends ProducerIdentity {
+  readonly transactionalId: string;
+}
+
 interface NewTopic {
   readonly topic: string;
   readonly numPartitions?: number;
@@ -53,9 +72,19 @@ interface NewTopic {
 export interface Calls {
   ApiVersions: { question: object; answer: Outcome };
   InitProducerId: {
-    question: { transactionalId: null; transactionTimeout: number };
+    question: { transactionalId: string | null; transactionTimeout: number };
     answer: Outcome & ProducerIdentity;
   };
+  /** FindCoordinator, under its first name. */
+  GroupCoordinator: {
+    question: { groupId: string; coordinatorType: typeof TRANSACTION_COORDINATOR };
+    answer: Outcome & { coordinator: Endpoint };
+  };
+  AddPartitionsToTxn: {
+    question: TransactionalIdentity & { topics: { topic: string; partitions: number[] }[] };
+    answer: { errors: { topic: string; partitionErrors: Outcome[] }[] };
+  };
+  EndTxn: { question: TransactionalIdentity & { transactionResult: boolean }; answer: Outcome };
   Metadata: { question: { topics: string[]; allowAutoTopicCreation: false }; answer: Metadata };
   CreateTopics: {
     question: { topics: NewTopic[]; validateOnly: boolean; timeout: number };
@@ -66,9 +95,32 @@ export interface Calls {
     answer: { resources: (Outcome & { configEntries: { configName: string; configValue: string | null }[] })[] };
   };
   ListOffsets: {
-    question: { topics: { topic: string; partitions: { partition: number }[] }[] };
-    answer: { responses: { partitions: Outcome[] }[] };
+    question: {
+      isolationLevel?: number;
+      topics: { topic: string; partitions: { partition: number; timestamp?: number }[] }[];
+    };
+    answer: { responses: { partitions: (Outcome & { offset: string })[] }[] };
   };
+}
+
+export interface FetchQuestion {
+  readonly topic: string;
+  readonly partition: number;
+  readonly offset: number;
+  /** A first batch that is larger comes whole all the same. */
+  readonly maxBytes: number;
+}
+
+export interface AbortedTransaction {
+  readonly producerId: bigint;
+  readonly firstOffset: number;
+}
+
+export interface FetchAnswer extends Outcome {
+  /** Those that overlap the batches, in no order. */
+  readonly aborted: readonly AbortedTransaction[];
+  /** As they are in the log. The last may be cut short. */
+  readonly batches: Buffer;
 }
 
 export interface ProduceAnswer {

@@ -1,34 +1,15 @@
-/** Kafka's record batch, format 2: https://kafka.apache.org/documentation/#recordbatch */
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { crc32c } from "@node-rs/crc32";
 import type { Message } from "../../src/model/message.js";
+import { AT, Attribute, checksumOf, MAGIC } from "./batch-layout.js";
 import type { ProducerIdentity } from "./protocol.js";
 import { utf8Length, writeText } from "./text.js";
 
-/** Where each field of a batch's header starts. */
-const AT = {
-  baseOffset: 0,
-  length: 8,
-  leaderEpoch: 12,
-  magic: 16,
-  crc: 17,
-  attributes: 21,
-  lastOffsetDelta: 23,
-  baseTimestamp: 27,
-  maxTimestamp: 35,
-  producerId: 43,
-  producerEpoch: 51,
-  baseSequence: 53,
-  count: 57,
-  records: 61,
-} as const;
-const MAGIC = 2;
-const GZIP_ATTRIBUTE = 1;
 const NULL_LENGTH = 1;
 const ID_HEADER = "id";
 
 export interface Stamp extends ProducerIdentity {
+  readonly transactionalId?: string;
   readonly baseSequence: number;
   readonly timestampMs: number;
 }
@@ -46,7 +27,7 @@ function writeVarint(target: Buffer, offset: number, value: number): number {
 
 function seal(batch: Buffer): Buffer {
   batch.writeInt32BE(batch.length - AT.leaderEpoch, AT.length);
-  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.crc);
+  batch.writeUInt32BE(checksumOf(batch), AT.crc);
   return batch;
 }
 
@@ -90,7 +71,7 @@ export class RecordBatch {
     batch.writeBigInt64BE(0n, AT.baseOffset);
     batch.writeInt32BE(-1, AT.leaderEpoch);
     batch.writeInt8(MAGIC, AT.magic);
-    batch.writeInt16BE(0, AT.attributes);
+    batch.writeInt16BE(stamp.transactionalId === undefined ? 0 : Attribute.transactional, AT.attributes);
     batch.writeInt32BE(this.messages.length - 1, AT.lastOffsetDelta);
     batch.writeBigInt64BE(BigInt(stamp.timestampMs), AT.baseTimestamp);
     batch.writeBigInt64BE(BigInt(stamp.timestampMs), AT.maxTimestamp);
@@ -142,6 +123,6 @@ function writeField(target: Buffer, offset: number, text: string, bytes: number)
 export async function gzipped(batch: Buffer): Promise<Buffer> {
   const records = await promisify(gzip)(batch.subarray(AT.records));
   const compressed = Buffer.concat([batch.subarray(0, AT.records), records]);
-  compressed.writeInt16BE(GZIP_ATTRIBUTE, AT.attributes);
+  compressed.writeInt16BE(batch.readInt16BE(AT.attributes) | Attribute.gzip, AT.attributes);
   return seal(compressed);
 }

@@ -24,14 +24,24 @@ export interface Round {
  * failure from making other partitions repeat what they have stored, again at every retry:
  * - a message that the broker may turn down travels alone;
  * - a partition shares no round until it has confirmed a batch.
+ *
+ * Messages that are `stored` already are counted, and not sent.
  */
-export function planRound(messages: readonly Message[], topicNamed: (name: string) => Topic | undefined): Round {
+export function planRound(
+  messages: readonly Message[],
+  topicNamed: (name: string) => Topic | undefined,
+  stored?: ReadonlySet<Message>,
+): Round {
   const loads = new Map<Partition, Load>();
   let topic: Topic | undefined;
   let count = 0;
   let bytes = 0;
   let isShared = true;
   for (const message of messages) {
+    if (stored?.has(message)) {
+      count++;
+      continue;
+    }
     const name = message.address.topic ?? "";
     if (topic?.name !== name) topic = topicNamed(name);
     if (!topic) break;

@@ -6,6 +6,7 @@ import { ErrorCode, type ProducerIdentity } from "./protocol.js";
 import { gzipped } from "./record-batch.js";
 import { type Load, MAX_ROUND_BYTES, type Round } from "./round.js";
 import type { Options } from "./settings.js";
+import type { Partition } from "./topic.js";
 
 const SEQUENCE_RANGE = 2 ** 31;
 
@@ -15,6 +16,13 @@ export interface Rejection {
   readonly code: number;
 }
 
+/** In whose name batches are sent. */
+export interface Author {
+  readonly identity: ProducerIdentity & { readonly transactionalId?: string };
+  /** Comes before each round, with its partitions. */
+  enrol?(partitions: readonly Partition[]): Promise<void>;
+}
+
 interface Encoded {
   readonly load: Load;
   readonly bytes: Buffer;
@@ -22,12 +30,14 @@ interface Encoded {
 
 /** Sends rounds as one idempotent producer, and keeps its sequence numbers. */
 export class Sender {
+  /** Whether a request is unanswered, and so may yet reach its broker. */
+  isInDoubt = false;
   /** Serves every round, since one has been answered before the next is encoded. */
   private space = Buffer.alloc(0);
 
-  private constructor(
+  constructor(
     private readonly cluster: Cluster,
-    private readonly identity: ProducerIdentity,
+    private readonly author: Author,
     private readonly compression: Options["compression"],
   ) {}
 
@@ -40,19 +50,23 @@ export class Sender {
       return answer.errorCode === ErrorCode.coordinatorLoading ? undefined : answer;
     });
     if (identity.errorCode !== ErrorCode.none) throw brokerError("give a producer id", identity.errorCode);
-    return new Sender(cluster, identity, compression);
+    return new Sender(cluster, { identity }, compression);
   }
 
   /** Resolves when every partition has answered. All but the rejected batches are durable. */
   async send(round: Round): Promise<Rejection[]> {
     const requests = new Map<Broker, Encoded[]>();
     for (const encoded of await this.encode(round)) {
-      const { topic, index, leader } = encoded.load.partition;
-      if (!leader) throw new RepcastError("transient", `partition ${index} of the topic ${topic.name} has no leader`);
-      const broker = await this.cluster.brokerAt(leader);
+      const broker = await this.cluster.leaderOf(encoded.load.partition);
       requests.set(broker, [...(requests.get(broker) ?? []), encoded]);
     }
-    const rejections = await Promise.all([...requests].map(([broker, batches]) => produce(broker, batches)));
+    await this.author.enrol?.(round.loads.map(({ partition }) => partition));
+    const { transactionalId } = this.author.identity;
+    this.isInDoubt = true;
+    const rejections = await Promise.all(
+      [...requests].map(([broker, batches]) => produce(broker, batches, transactionalId)),
+    );
+    this.isInDoubt = false;
     return rejections.flat();
   }
 
@@ -62,7 +76,7 @@ export class Sender {
     const timestampMs = Date.now();
     const encodings = loads.map(async (load) => {
       const bytes = load.batch.encode(space, {
-        ...this.identity,
+        ...this.author.identity,
         timestampMs,
         baseSequence: load.partition.nextSequence,
       });
@@ -73,13 +87,14 @@ export class Sender {
   }
 }
 
-async function produce(broker: Broker, batches: readonly Encoded[]): Promise<Rejection[]> {
+async function produce(broker: Broker, batches: readonly Encoded[], transactionalId?: string): Promise<Rejection[]> {
   const answer = await broker.produce(
     batches.map(({ load: { partition }, bytes }) => ({
       topic: partition.topic.name,
       partition: partition.index,
       bytes,
     })),
+    transactionalId,
   );
   const codes = new Map<string, number>();
   for (const { topicName, partitions } of answer.topics) {

@@ -2,7 +2,9 @@ import type { ConnectionOptions } from "node:tls";
 import { z } from "zod";
 import type { ConnectionSettings } from "../../src/contracts/connection.js";
 import { tlsOptions, tlsSetting } from "../../src/contracts/tls.js";
+import { duration, size } from "../../src/contracts/units.js";
 import { RepcastError } from "../../src/model/errors.js";
+import { DEFAULT_CHECKPOINT_TOPIC, isUsableTopicName } from "./topic-names.js";
 
 const DEFAULT_PORT = 9092;
 const URL_FORM =
@@ -24,6 +26,19 @@ export const optionsSchema = z.strictObject({
     .optional(),
   compression: z.enum(["none", "gzip"]).default("none"),
   clientId: z.string().max(255, { error: "must have at most 255 characters" }).default("repcast"),
+  checkpointTopic: z
+    .string()
+    .refine(
+      isUsableTopicName,
+      "must be 1 to 249 ASCII letters, digits, dots, hyphens and underscores, and not Kafka's own",
+    )
+    .default(DEFAULT_CHECKPOINT_TOPIC),
+  transactions: z
+    .strictObject({
+      maxSize: size.refine((bytes) => bytes >= 2 ** 10, "must be at least 1KB").prefault("128MB"),
+      timeout: duration.refine((ms) => ms >= 1000 && ms < 2 ** 31, "must be from 1s to 24d").prefault("60s"),
+    })
+    .prefault({}),
 });
 
 const topicSettings = z.strictObject({
@@ -35,6 +50,10 @@ const topicSettings = z.strictObject({
 export const targetSchema = z.strictObject({
   topic: z.string().optional(),
   create: z.union([z.boolean(), topicSettings]).default(true),
+  transactionalId: z
+    .string()
+    .refine((id) => id.length >= 1 && id.length <= 255, "must have 1 to 255 characters")
+    .optional(),
   tombstones: z.boolean().default(false),
 });
 

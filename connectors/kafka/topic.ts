@@ -6,7 +6,6 @@ import type { Endpoint } from "./settings.js";
 export const DEFAULT_BATCH_LIMIT = 1_048_588;
 /** How soon added partitions and a changed configuration are noticed, as with the Java client. */
 const MAX_AGE_MS = 300_000;
-const INTERNAL_TOPICS = ["__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"];
 
 /** By partition. Undefined where a partition has no leader. */
 export type Leaders = readonly (Endpoint | undefined)[];
@@ -22,14 +21,6 @@ export interface Partition {
   readonly leader?: Endpoint;
   /** 0 until the partition has confirmed a batch of this producer. */
   nextSequence: number;
-}
-
-/** Why `name` cannot be a topic's, and the remedy. Undefined if it can. */
-export function topicNameProblem(name: string): string | undefined {
-  const shown = JSON.stringify(name.length > 60 ? `${name.slice(0, 60)}...` : name);
-  if (INTERNAL_TOPICS.includes(name)) return `the topic ${shown} is Kafka's own. Change the subscription's to.topic.`;
-  if (/^(?!\.\.?$)[\w.-]{1,249}$/.test(name)) return undefined;
-  return `${shown} cannot be a Kafka topic. Make to.topic give 1 to 249 ASCII letters, digits, dots, hyphens and underscores.`;
 }
 
 /** What one producer knows about a topic: from its description, and from what the broker has turned down. */
@@ -63,8 +54,12 @@ export class Topic {
     this.expiresAt = performance.now() + MAX_AGE_MS;
   }
 
+  partitionAt(index: number): Partition {
+    return this.partitions[index] as Partition;
+  }
+
   /** Messages without a key keep their order by sharing their table's partition. */
   partitionOf({ key, properties }: Message): Partition {
-    return this.partitions[partitionFor(key ?? properties.table ?? "", this.partitions.length)] as Partition;
+    return this.partitionAt(partitionFor(key ?? properties.table ?? "", this.partitions.length));
   }
 }

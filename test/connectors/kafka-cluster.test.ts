@@ -1,45 +1,48 @@
 import { randomUUID } from "node:crypto";
-import { appendFile, readFile, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import kafkajs from "kafkajs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import kafka from "../../connectors/kafka/index.js";
-import { startKafka } from "../../tools/servers/index.js";
-import { JAVA_LOGGING, javaCommand, mavenClasspath } from "../../tools/servers/java.js";
-import { freePort } from "../../tools/servers/ports.js";
-import { run } from "../../tools/servers/process.js";
-import { startServer } from "../../tools/servers/server.js";
+import { addKafkaBroker, startKafka } from "../../tools/servers/index.js";
 import { readTopic } from "../support/kcat.js";
 import { failureOf, message, messages, writeAll } from "./conformance.js";
+import { expectCommitted, idsOf, keyed, mark } from "./kafka-support.js";
 
 const { AclOperationTypes, AclPermissionTypes, AclResourceTypes, ResourcePatternTypes } = kafkajs;
 const LOGIN_LIFETIME_MS = 3000;
-const ACCESS_CONTROL = `
-authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
-super.users=User:ANONYMOUS;User:CN=repcast
-connections.max.reauth.ms=${LOGIN_LIFETIME_MS}`;
+const ACCESS_CONTROL = [
+  "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+  "super.users=User:ANONYMOUS;User:CN=repcast",
+  `connections.max.reauth.ms=${LOGIN_LIFETIME_MS}`,
+];
 /** What the SASL user may do with a topic, by the start of its name. */
-const RIGHTS = { owned: AclOperationTypes.ALL, writable: AclOperationTypes.WRITE, visible: AclOperationTypes.DESCRIBE };
+const RIGHTS = {
+  owned: ["ALL"],
+  writable: ["WRITE"],
+  visible: ["DESCRIBE"],
+  readable: ["WRITE", "READ"],
+  sufficient: ["WRITE", "READ", "DESCRIBE_CONFIGS"],
+};
 
 let broker: Awaited<ReturnType<typeof startKafka>>;
 let admin: kafkajs.Admin;
-const brokerFile = (name: string) => join(dirname(broker.logFile), name);
 
 beforeAll(async () => {
-  broker = await startKafka({ secure: true, requireClientCertificate: true });
-  await broker.halt();
-  await appendFile(brokerFile("server.properties"), ACCESS_CONTROL);
-  await broker.start();
+  broker = await startKafka({ secure: true, requireClientCertificate: true, settings: ACCESS_CONTROL });
   admin = new kafkajs.Kafka({ brokers: [`127.0.0.1:${broker.port}`], logLevel: kafkajs.logLevel.NOTHING }).admin();
   await admin.connect();
-  const acl = Object.entries(RIGHTS).map(([resourceName, operation]) => ({
-    resourceType: AclResourceTypes.TOPIC,
+  const grants = [
+    ["TRANSACTIONAL_ID", "granted", "WRITE"],
+    ["TRANSACTIONAL_ID", "visible", "DESCRIBE"],
+    ...Object.entries(RIGHTS).flatMap(([name, operations]) => operations.map((right) => ["TOPIC", name, right])),
+  ];
+  const acl = grants.map(([type, resourceName, right]) => ({
+    resourceType: AclResourceTypes[type],
     resourceName,
     resourcePatternType: ResourcePatternTypes.PREFIXED,
     principal: `User:${broker.user}`,
     host: "*",
-    operation,
+    operation: AclOperationTypes[right],
     permissionType: AclPermissionTypes.ALLOW,
   }));
   await admin.createAcls({ acl });
@@ -54,8 +57,8 @@ afterAll(async () => {
 const opened = [];
 afterAll(() => Promise.all(opened.map((connector) => connector.close())));
 
-async function open(url: string, options = {}) {
-  const context = { name: "bus", url, folder: ".", timeoutMs: 30_000, signal: new AbortController().signal };
+async function open(url: string, options = {}, onceKey = undefined) {
+  const context = { name: "bus", url, onceKey, folder: ".", timeoutMs: 30_000, signal: new AbortController().signal };
   const settings = { options: kafka.options.parse(options), target: kafka.target.parse({}) };
   opened.push(await kafka.open({ ...context, ...settings, onBlocked() {} }));
   return opened.at(-1);
@@ -63,11 +66,10 @@ async function open(url: string, options = {}) {
 
 const at = (port: number) => `kafka://127.0.0.1:${port}`;
 const trusting = () => ({ ca: broker.certificates.ca });
-const openAsUser = (sasl = {}) =>
-  open(`kafka://${broker.user}:${broker.password}@127.0.0.1:${broker.saslPort}`, { tls: trusting(), sasl });
+const userUrl = () => `kafka://${broker.user}:${broker.password}@127.0.0.1:${broker.saslPort}`;
+const openAsUser = (sasl = {}) => open(userUrl(), { tls: trusting(), sasl });
 const fresh = (kind: string) => ({ topic: `${kind}-${randomUUID()}` });
 const idsIn = async ({ topic }) => (await readTopic(broker.url, topic)).map(({ headers }) => headers.id);
-const idsOf = (batch) => batch.map(({ id }) => id);
 
 async function existing(kind: string, settings = {}) {
   const address = fresh(kind);
@@ -197,28 +199,91 @@ describe("a user who may only write", () => {
   });
 });
 
-describe("two brokers", () => {
-  function startSecondBroker() {
-    return startServer("kafka", async (folder) => {
-      const [port, configFile] = [await freePort(), join(folder, "server.properties")];
-      const listener = `PLAINTEXT://127.0.0.1:${port}`;
-      const own = ["process.roles=broker", "node.id=2", `log.dirs=${folder}/data`];
-      const listeners = [`listeners=${listener}`, `advertised.listeners=${listener}`];
-      await writeFile(
-        configFile,
-        [await readFile(brokerFile("server.properties"), "utf8"), ...own, ...listeners].join("\n"),
-      );
-      const classpath = await mavenClasspath(["org.apache.kafka:kafka_2.13:4.1.1", ...JAVA_LOGGING]);
-      const format = ["format", "--config", configFile, `--cluster-id=${(await admin.describeCluster()).clusterId}`];
-      await run(await javaCommand(classpath, ["kafka.tools.StorageTool", ...format]));
-      const command = await javaCommand(classpath, ["kafka.Kafka", configFile]);
-      const signals = { haltSignal: "SIGTERM", killSignal: "SIGKILL" } as const;
-      return { details: { url: at(port), port }, command, ready: /Kafka Server started/, ...signals };
-    });
+describe("exactly-once delivery by a user with few rights", () => {
+  const compacted = (kind: string) => existing(kind, { configEntries: [{ name: "cleanup.policy", value: "compact" }] });
+  const openOnce = ({ topic }, idKind = "granted") =>
+    open(userUrl(), { tls: trusting(), checkpointTopic: topic }, `${idKind}-${randomUUID()}`);
+  let checkpoints: { topic: string };
+
+  beforeAll(async () => {
+    checkpoints = await compacted("sufficient");
+  });
+
+  async function recovered() {
+    const connector = await openOnce(checkpoints);
+    await connector.journal.recover();
+    return connector;
   }
 
+  test("the documented rights pass verify and deliver", async () => {
+    const [connector, address] = [await openOnce(checkpoints), await existing("writable")];
+    const batch = messages(address, 3);
+    await connector.verify(address);
+    await connector.journal.recover();
+    await writeAll(connector, batch);
+    await connector.journal.commit(mark("1"));
+    await expectCommitted(broker.url, address, batch);
+  });
+
+  test.each([
+    [
+      "Create",
+      () => fresh("sufficient"),
+      "granted",
+      /checkpoints: Kafka would not create the topic sufficient.*Create/,
+    ],
+    ["any right", () => fresh("hidden"), "granted", /checkpoints: .*the topic hidden.*--operation Write --topic/],
+    ["Read", () => compacted("writable"), "granted", /--operation Read --topic writable-/],
+    ["DescribeConfigs", () => compacted("readable"), "granted", /--operation DescribeConfigs --topic readable-/],
+    ["the transactional id", () => checkpoints, "hidden", /"hidden-.*--operation Write --transactional-id/],
+    ["Write on that id", () => checkpoints, "visible", /"visible-.*--operation Write --transactional-id/],
+  ])("without %s, verify and recover name the right", async (_right, topicFor, idKind, explanation) => {
+    const connector = await openOnce(await topicFor(), idKind);
+    await expectFailure(connector.verify(fresh("owned")), "setup", explanation);
+    await expectFailure(connector.journal.recover(), "setup", explanation);
+  });
+
+  test("a forbidden topic is a set-up error, which aborts the transaction and holds no consumer up", async () => {
+    const [connector, allowed, denied] = [await recovered(), await existing("writable"), await existing("visible")];
+    await writeAll(connector, messages(allowed, 1));
+    await expectFailure(connector.write(messages(denied, 1)), "setup", new RegExp(`${denied.topic}.*Grant`));
+    const later = messages(allowed, 1);
+    await writeAll(await openAsUser(), later);
+    await expectCommitted(broker.url, allowed, later);
+  });
+
+  /** Its next round has a batch that the broker turns down, for a limit that the user cannot see, and one that it stores. */
+  async function beforePartialRejection() {
+    const narrow = await existing("writable", { configEntries: [{ name: "max.message.bytes", value: "10000" }] });
+    const [connector, wide] = [await recovered(), await existing("writable", { numPartitions: 3 })];
+    const earlier = [message(narrow), ...keyed(wide, 20)];
+    await writeAll(connector, earlier);
+    return { connector, narrow, wide, earlier };
+  }
+
+  test("what one partition stored while another turned its batch down is not sent twice", async () => {
+    const { connector, narrow, wide, earlier } = await beforePartialRejection();
+    const batch = keyed(wide, 60).flatMap((one) => [one, ...messages(narrow, 1, 900)]);
+    const refusals = await writeAll(connector, batch.toSpliced(9, 0, ...messages(narrow, 1, 11_000)));
+    expect(refusals).toMatchObject([{ index: 9 }]);
+    await connector.journal.commit(mark("1"));
+    for (const address of [narrow, wide]) await expectCommitted(broker.url, address, [...earlier, ...batch]);
+  });
+
+  test("a commit that would publish messages which no receipt has settled is given up", async () => {
+    const { connector, narrow, wide } = await beforePartialRejection();
+    const receipt = await connector.write([...messages(narrow, 1, 11_000), message(wide)]);
+    expect(receipt).toMatchObject({ settled: 1, refusals: [{ index: 0 }] });
+    await expectFailure(connector.journal.commit(mark("1")), "setup", /given up.*DescribeConfigs/);
+    const later = keyed(wide, 20);
+    await writeAll(await openAsUser(), later);
+    await expectCommitted(broker.url, wide, later);
+  });
+});
+
+describe("two brokers", () => {
   test("nothing is lost and each key keeps its order while the leaders change places", async () => {
-    const second = await startSecondBroker();
+    const second = await addKafkaBroker(broker, 2);
     onTestFinished(() => second.stop());
     const placed = (shift: number) =>
       [0, 1, 2, 3].map((partition) => ({ partition, replicas: [1 + ((partition + shift) % 2)] }));
@@ -228,7 +293,7 @@ describe("two brokers", () => {
     let failures = 0;
 
     async function deliverBatch() {
-      let waiting = Array.from({ length: 40 }, (_, id) => message(address, { key: `{"id":${id}}` }));
+      let waiting = keyed(address, 40);
       sent.push(...waiting);
       while (waiting.length > 0) {
         try {

@@ -1,46 +1,23 @@
 import { execFile } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { promisify } from "node:util";
 import kafkajs from "kafkajs";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import kafka from "../../connectors/kafka/index.js";
 import { kcatProgram } from "../../tools/servers/index.js";
 import { kcat, readTopic } from "../support/kcat.js";
-import { startProxy } from "../support/proxy.js";
 import { conformance, failureOf, message, messages, writeAll } from "./conformance.js";
+import { advertisingProxy, idsOf, keyed, scratchTopics } from "./kafka-support.js";
 import { openForTest } from "./opening.js";
 
 const url = process.env.KAFKA_URL;
-const { host, hostname, port } = new URL(url);
-const admin = new kafkajs.Kafka({ brokers: [host], logLevel: kafkajs.logLevel.NOTHING }).admin();
-const prefix = `connector-${randomUUID()}`;
-const freshAddress = () => ({ topic: `${prefix}-${randomUUID()}` });
-
-beforeAll(() => admin.connect());
-afterAll(async () => {
-  await admin.deleteTopics({ topics: (await admin.listTopics()).filter((topic) => topic.startsWith(prefix)) });
-  await admin.disconnect();
-});
+const { host } = new URL(url);
+const { admin, freshAddress } = scratchTopics(url);
 
 const open = (context = {}) => openForTest(kafka, { name: "bus", url, ...context });
 
-/** A broker tells its clients where it is, so the proxy has to put its own port there. */
-function advertisingProxy() {
-  const advertised = Buffer.concat([Buffer.from(hostname), Buffer.from([0, 0, Number(port) >> 8, Number(port) & 255])]);
-  return startProxy(Number(port), {
-    rewriteAnswer(chunk, proxyPort) {
-      const at = chunk.indexOf(advertised);
-      if (at >= 0) chunk.writeInt32BE(proxyPort, at + hostname.length);
-      return chunk;
-    },
-  });
-}
-
 const idsIn = async ({ topic }) => (await readTopic(url, topic)).map(({ headers }) => headers.id);
-const idsOf = (batch) => batch.map(({ id }) => id);
-const keyed = (address, count) => Array.from({ length: count }, (_, id) => message(address, { key: `{"id":${id}}` }));
 
 const harness = (options) => ({
   freshAddress,
@@ -63,7 +40,7 @@ const harness = (options) => ({
   hasSizeLimit: true,
 });
 
-conformance("Kafka", { ...harness({}), startProxy: advertisingProxy });
+conformance("Kafka", { ...harness({}), startProxy: () => advertisingProxy(url) });
 conformance("Kafka with gzip", harness({ compression: "gzip" }));
 
 describe("partitions", () => {
@@ -171,7 +148,7 @@ describe("topics", () => {
     );
   });
 
-  test.each(["", "..", "a b", "a\nb", "żółć", "x".repeat(250), "__consumer_offsets"])(
+  test.each(["", "..", "a b", "a\nb", "żółć", "x".repeat(250), "__consumer_offsets", "repcast-checkpoints"])(
     "the name %j is refused, and nothing overtakes its message",
     async (topic) => {
       const connector = await open();
@@ -236,7 +213,7 @@ describe("topics", () => {
 
 describe("connections", () => {
   test("a dead or silent broker in the URL does not keep the others from serving", async () => {
-    const [dead, silent] = [await advertisingProxy(), await advertisingProxy()];
+    const [dead, silent] = [await advertisingProxy(url), await advertisingProxy(url)];
     onTestFinished(() => silent.close());
     await dead.refuse();
     silent.stall();

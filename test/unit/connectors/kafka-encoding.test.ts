@@ -42,6 +42,7 @@ const stamp = fc.record({
   producerEpoch: fc.nat(2 ** 15 - 1),
   baseSequence: fc.nat(2 ** 31 - 1),
   timestampMs: fc.integer({ min: 1, max: 2 ** 45 }),
+  transactionalId: fc.option(fc.string({ unit: "binary", minLength: 1 }), { nil: undefined, freq: 2 }),
 });
 const someStamp = { producerId: "1", producerEpoch: 0, baseSequence: 0, timestampMs: 1 };
 
@@ -58,7 +59,13 @@ describe("record batches", () => {
       stamp,
       fc.integer({ min: 3, max: 7 }),
       async (messages, stamped, version) => {
-        const { producerId, producerEpoch, baseSequence: firstSequence, timestampMs: timestamp } = stamped;
+        const {
+          producerId,
+          producerEpoch,
+          baseSequence: firstSequence,
+          timestampMs: timestamp,
+          transactionalId,
+        } = stamped;
         const theirs = messages.map(({ id, key, body, properties, isTombstone }) => ({
           key,
           value: isTombstone ? null : body,
@@ -71,13 +78,14 @@ describe("record batches", () => {
           timeout: 900,
           producerId,
           producerEpoch,
+          transactionalId,
           topicData,
         });
         const expected = await internal("protocol/request")({ request, correlationId: 7, clientId: "é" });
         const bytes = encode(messages, stamped);
         // The broker assigns the leader's epoch. Java's client sends -1 there, and kafkajs 0.
         bytes.writeInt32BE(0, 12);
-        const header = { version, correlationId: 7, clientId: "é", timeoutMs: 900 };
+        const header = { version, correlationId: 7, clientId: "é", transactionalId, timeoutMs: 900 };
         const actual = Buffer.concat(frameProduceRequest(header, [{ topic: "t", partition: 5, bytes }]));
         expect(actual.toString("hex")).toBe(expected.buffer.toString("hex"));
       },
@@ -86,8 +94,8 @@ describe("record batches", () => {
   });
 
   test("a compressed batch decodes to the same records, under a checksum of its own", async () => {
-    const property = fc.asyncProperty(batchOfMessages, async (messages) => {
-      const plain = encode(messages);
+    const property = fc.asyncProperty(batchOfMessages, stamp, async (messages, stamped) => {
+      const plain = encode(messages, stamped);
       const compressed = await gzipped(plain);
       const [expected, actual] = await Promise.all([plain, compressed].map((bytes) => decodeBatch(new Decoder(bytes))));
       expect(actual.records).toHaveLength(messages.length);

@@ -70,3 +70,34 @@ test("tombstones are sent only on request", () => {
   expect(kafka.wantsTombstones(kafka.target.parse({}))).toBe(false);
   expect(kafka.wantsTombstones(kafka.target.parse({ tombstones: true }))).toBe(true);
 });
+
+test("transactions and checkpoints have defaults", () => {
+  expect(kafka.options.parse({})).toMatchObject({
+    checkpointTopic: "repcast-checkpoints",
+    transactions: { maxSize: 128 * 2 ** 20, timeout: 60_000 },
+  });
+});
+
+test.each([
+  { checkpointTopic: "a b" },
+  { checkpointTopic: "__consumer_offsets" },
+  { transactions: { timeout: "0s" } },
+  { transactions: { timeout: "25d" } },
+  { transactions: { maxSize: "0MB" } },
+])("%j is refused", (options) => {
+  expect(kafka.options.safeParse(options).success).toBe(false);
+});
+
+test("two exactly-once subscriptions may not share a transactional id on one cluster", () => {
+  const outlet = (url: string, onceKey?: string, transactionalId?: string) => ({
+    ...settings(url),
+    onceKey,
+    target: kafka.target.parse({ transactionalId }),
+  });
+  const beside = (other) => () => kafka.validateOnce(outlet("kafka://k1,k2", "a", "shared"), [other]);
+  expect(beside(outlet("kafka://k1,k2", "b", "shared"))).toThrow(/"shared".*to\.transactionalId/);
+  expect(beside(outlet("kafka://me:pw@K2:9092", "shared"))).toThrow(/"shared"/);
+  expect(beside(outlet("kafka://k1,k2", "a"))).not.toThrow();
+  expect(beside(outlet("kafka://k3", "b", "shared"))).not.toThrow();
+  expect(beside(outlet("kafka://k1,k2", undefined, "shared"))).not.toThrow();
+});
