@@ -5,7 +5,7 @@ import type { Findings } from "../contracts/reader.js";
 import { counted } from "../contracts/units.js";
 import { classified } from "../model/errors.js";
 import type { Address } from "../model/message.js";
-import { requireWritable } from "../queue/store.js";
+import { requireWritable } from "../queue/folder.js";
 import { QueueView } from "../queue/view.js";
 import { transactionAddress } from "../render/transaction-renderer.js";
 import { planEnrolment } from "../server/enrolment.js";

@@ -1,3 +1,4 @@
+import { crc32 } from "@node-rs/crc32";
 import type { ChunkCodec, Segment } from "./chunk.js";
 import type { LogEntry } from "./staging.js";
 import type { Store } from "./store.js";
@@ -9,6 +10,18 @@ export interface Placement {
   readonly continues?: number;
   readonly audience?: string;
 }
+
+/** What a row of the log says of its chunk, as far as that decides which changes are read. */
+export interface LogRow extends Pick<LogEntry, "chunk" | "count"> {
+  readonly last: number;
+  readonly pieceOf: string | null;
+  readonly span: number;
+  readonly audience: string | null;
+}
+
+/** An audience may be renamed, so only whether there is one counts. */
+export const sealOf = ({ last, count, chunk, pieceOf, span, audience }: LogRow): number =>
+  crc32(`${last} ${count} ${chunk} ${span} ${audience === null} ${pieceOf}`);
 
 /** Encodes a chunk now, and returns what stores it. */
 export function chunkInsert(store: Store, codec: ChunkCodec, segments: readonly Segment[]): () => LogEntry {
@@ -22,12 +35,13 @@ export function chunkInsert(store: Store, codec: ChunkCodec, segments: readonly 
 
 export function appendToLog(store: Store, source: string, entry: LogEntry, placement: Placement = {}): void {
   const whole = { pieceOf: null, span: 0, continues: 0, audience: null };
-  const values = { ...entry, ...whole, ...placement, source, now: Date.now() };
+  const last = (store.number("SELECT head FROM sources WHERE name = ?", source) ?? 0) + entry.count;
+  const row = { ...entry, ...whole, ...placement, source, last };
   store.run(
     `INSERT INTO log
-     SELECT name, head + :count, :count, :chunk, :bytes, bytes, :pieceOf, :span, :continues, :now, :audience
+     SELECT name, :last, :count, :chunk, :bytes, bytes, :pieceOf, :span, :continues, :now, :audience, :seal
      FROM sources WHERE name = :source`,
-    values,
+    { ...row, now: Date.now(), seal: sealOf(row) },
   );
-  store.run("UPDATE sources SET head = head + :count, bytes = bytes + :bytes WHERE name = :source", values);
+  store.run("UPDATE sources SET head = :last, bytes = bytes + :bytes WHERE name = :source", row);
 }

@@ -59,7 +59,8 @@ export class ChunkCodec {
   }
 
   decode({ checksum, payload }: Chunk, firstSequence: number, piece?: Piece): QueuedChange[] {
-    if (crc32(payload) !== checksum) throw this.store.damage(`the checksum fails at change ${firstSequence}`);
+    if (!Buffer.isBuffer(payload) || crc32(payload) !== checksum)
+      throw this.store.damage(`the checksum fails at change ${firstSequence}`);
     const queued: QueuedChange[] = [];
     for (const [[id, xid, position, commitTime, retry], written] of JSON.parse(payload.toString()) as Segment[]) {
       const transaction = piece?.transaction ?? { id, xid, position, commitTime, retry };

@@ -105,6 +105,8 @@ export class Cursor implements Participant {
     const sql = "SELECT *, is_heir AS isHeir FROM cursors WHERE subscription = ?";
     const record = this.store.get<StoredCursor>(sql, this.subscription);
     if (!record) throw this.store.damage(`the cursor of ${this.subscription} is missing`);
+    if (record.sequence > (this.store.number("SELECT head FROM sources WHERE name = ?", this.source) ?? 0))
+      throw this.store.damage(`the cursor of ${this.subscription} is past its last change`);
     this.checkpoint = { sequence: record.sequence, parts: record.parts };
     const { gap, delivered, dropped, suspended, generation, replayed, id, isHeir } = record;
     Object.assign(this, { gap, delivered, dropped, suspended, generation, replayed, id, isHeir: isHeir === 1 });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { RepcastError } from "../model/errors.js";
-import { createPrivately, holds, storageError } from "./store.js";
+import { createPrivately, holds, storageError } from "./folder.js";
 
 // SQLite's file locks are the operating system's, so they end with their process however it dies.
 const FILE_NAME = "agent.lock";

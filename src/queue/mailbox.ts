@@ -3,8 +3,8 @@ import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, s
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { classified, type ErrorKind, RepcastError } from "../model/errors.js";
+import { storageError } from "./folder.js";
 import { isLocked } from "./lock.js";
-import { storageError } from "./store.js";
 
 // Only the holder of the folder's lock may change the queue, so a command leaves it a file, and waits for another.
 // Whoever may write to the folder may ask. A request is claimed by renaming it, so it is taken or withdrawn, never both.

@@ -39,7 +39,8 @@ export const SCHEMA = `
     pruned_ms INTEGER
   ) WITHOUT ROWID;
 
-  CREATE TABLE shapes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
+  -- Here, in recipes and in the log, a row from format 1 has no checksum.
+  CREATE TABLE shapes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE, checksum INTEGER);
 
   -- Payloads stand apart, so that a large transaction takes its place in the log without being copied.
   CREATE TABLE chunks (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, payload BLOB NOT NULL);
@@ -59,7 +60,7 @@ export const SCHEMA = `
   -- A chunk holds the changes last - count + 1 to last: whole transactions, or a piece of one that was staged.
   -- piece_of is then that transaction as it committed, in JSON. All its pieces but the first continue, and the last
   -- gives the size of them all as its span. A snapshot's chunk, or a retry's, is for its audience alone, a subscription.
-  -- The chunks of one read of a snapshot continue too.
+  -- The chunks of one read of a snapshot continue too. seal is the checksum of the row itself.
   CREATE TABLE log (
     source TEXT NOT NULL,
     last INTEGER NOT NULL,
@@ -72,6 +73,7 @@ export const SCHEMA = `
     continues INTEGER NOT NULL,
     stored_ms INTEGER NOT NULL,
     audience TEXT,
+    seal INTEGER,
     PRIMARY KEY (source, last)
   ) WITHOUT ROWID;
   CREATE INDEX log_spans ON log (source, last, span) WHERE span > 0;
@@ -117,7 +119,7 @@ export const SCHEMA = `
     is_due INTEGER NOT NULL DEFAULT 0
   );
 
-  CREATE TABLE recipes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE);
+  CREATE TABLE recipes (id INTEGER PRIMARY KEY, json TEXT NOT NULL UNIQUE, checksum INTEGER);
 
   -- What a destination confirmed: the messages that recipe gives for the changes after + 1 to through, except
   -- for the ids in withheld. Ids are never used again, since tail follows them.

@@ -1,55 +1,31 @@
-import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statfsSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { renameSync, rmSync, statfsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { crc32 } from "@node-rs/crc32";
 import Database from "better-sqlite3";
-import { messageOf, RepcastError } from "../model/errors.js";
+import { RepcastError } from "../model/errors.js";
+import { createPrivately, damageIn, holds, storageError } from "./folder.js";
 import { UPGRADE, VIEWS_OF_FORMAT_1 } from "./migration.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
 
 const FILE_NAME = "queue.db";
 const PAGE_BYTES = 8192;
 
-/** Explains a failure of the file system or of SQLite. Any other error is returned as it is. */
-export function storageError(error: unknown, folder: string): unknown {
-  if (!(error instanceof Error && "code" in error)) return error;
-  const problem = `the queue in ${folder} cannot be used: ${messageOf(error)}`;
-  const code = String(error.code);
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
-    return new RepcastError("integrity", problem, "Keep the folder, and see Recovery in docs/queue.md.");
-  }
-  if (/^(SQLITE_(FULL|IOERR|BUSY)|ENOSPC)/.test(code)) {
-    return new RepcastError("transient", problem, "Make room on its disk, and keep queue.maxSize below what is free.");
-  }
-  return new RepcastError("setup", problem, "Run as the user who owns it, or set data to another folder.");
+/** The file gets its name only once it has its tables. So an empty one is damage, and never passes for a new queue. */
+function create(folder: string): void {
+  rmSync(join(folder, `${FILE_NAME}.new`), { force: true });
+  const draft = createPrivately(folder, `${FILE_NAME}.new`);
+  const settings = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY`;
+  const tables = `BEGIN; ${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION}; COMMIT`;
+  new Database(draft).exec(`${settings}; ${tables}; PRAGMA journal_mode = WAL`).close();
+  renameSync(draft, join(folder, FILE_NAME));
 }
 
-/** Throws if this user cannot tell, since a folder that is closed to it is not an empty one. */
-export function holds(folder: string, name: string): boolean {
-  try {
-    return statSync(join(folder, name), { throwIfNoEntry: false }) !== undefined;
-  } catch (error) {
-    throw storageError(error, folder);
-  }
-}
-
-/** Throws if an agent could not keep its queue in `folder`, and creates nothing. */
-export function requireWritable(folder: string): void {
-  let nearest = folder;
-  while (!existsSync(nearest)) nearest = dirname(nearest);
-  try {
-    // The dot fails where a file stands in a folder's place.
-    accessSync(`${nearest}/.`, constants.W_OK);
-  } catch (error) {
-    throw storageError(error, folder);
-  }
-}
-
-/** Makes a file that only its owner can read. SQLite gives its side files the same mode. */
-export function createPrivately(folder: string, name: string): string {
-  const path = join(folder, name);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // Closing any descriptor of a file drops this process's locks on it, so an existing file is left alone.
-  if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
-  return path;
+/** SQLite would delete the journal of an empty file, or lay it over a new one. */
+function exists(folder: string): boolean {
+  const hasJournal = holds(folder, `${FILE_NAME}-wal`);
+  const isThere = holds(folder, FILE_NAME);
+  if (isThere ? statSync(join(folder, FILE_NAME)).size > 0 : !hasJournal) return isThere;
+  throw damageIn(folder, `${FILE_NAME} is ${isThere ? "empty" : "missing"}`);
 }
 
 /** The queue's SQLite file. No statement stays open between calls, so a reader never holds up a checkpoint. */
@@ -63,27 +39,24 @@ export class Store {
 
   /** For the holder of the folder's lock. */
   static forWriting(folder: string): Store {
-    const store = Store.open(folder, () => new Database(createPrivately(folder, FILE_NAME)));
+    const store = Store.open(folder, () => {
+      if (!exists(folder)) create(folder);
+      return new Database(join(folder, FILE_NAME));
+    });
     const version = store.formatVersion();
-    const isNew = version === 0;
-    if (isNew) store.execute(`PRAGMA page_size = ${PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL`);
     store.execute(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${2 ** 25}`);
     // A chunk is written once and read about once, so a larger cache would only hold memory.
     store.execute("PRAGMA cache_size = -2048");
-    if (version < FORMAT_VERSION)
-      store.transaction(() => store.execute(`${isNew ? SCHEMA : UPGRADE} PRAGMA user_version = ${FORMAT_VERSION}`));
+    if (version === 1) store.transaction(() => store.execute(`${UPGRADE} PRAGMA user_version = ${FORMAT_VERSION}`));
     return store;
   }
 
   /** Undefined if no agent has run in `folder` yet. */
   static forReading(folder: string): Store | undefined {
-    if (!holds(folder, FILE_NAME)) return undefined;
+    if (!exists(folder)) return undefined;
     const store = Store.open(folder, () => new Database(join(folder, FILE_NAME), { readonly: true }));
-    const version = store.formatVersion();
-    if (version === 1) store.execute(VIEWS_OF_FORMAT_1);
-    if (version > 0) return store;
-    store.close();
-    return undefined;
+    if (store.formatVersion() === 1) store.execute(VIEWS_OF_FORMAT_1);
+    return store;
   }
 
   private static open(folder: string, connect: () => Database.Database): Store {
@@ -125,18 +98,28 @@ export class Store {
   intern(table: "shapes" | "recipes", value: unknown): number {
     const json = JSON.stringify(value);
     const known = this.number(`SELECT id FROM ${table} WHERE json = ?`, json);
-    return known ?? this.run(`INSERT INTO ${table} (json) VALUES (?)`, json).id;
+    return known ?? this.run(`INSERT INTO ${table} (json, checksum) VALUES (?, ?)`, json, crc32(json)).id;
   }
 
   interned<Value>(table: "shapes" | "recipes", id: number): Value {
-    const row = this.get<{ json: string }>(`SELECT json FROM ${table} WHERE id = ?`, id);
-    if (!row) throw this.damage(`entry ${id} of its ${table} is missing`);
-    return JSON.parse(row.json) as Value;
+    const sql = `SELECT json, checksum FROM ${table} WHERE id = ?`;
+    const row = this.get<{ json: string; checksum: number | null }>(sql, id);
+    if (typeof row?.json !== "string") throw this.damage(`entry ${id} of its ${table} is missing`);
+    if (row.checksum !== null && row.checksum !== crc32(row.json))
+      throw this.damage(`the checksum fails at entry ${id} of its ${table}`);
+    return this.parsed(row.json);
+  }
+
+  parsed<Value>(json: string): Value {
+    try {
+      return JSON.parse(json) as Value;
+    } catch {
+      throw this.damage("an entry is not the JSON that was stored");
+    }
   }
 
   damage(problem: string): RepcastError {
-    const remedy = "Keep the folder, and see Recovery in docs/queue.md.";
-    return new RepcastError("integrity", `the queue in ${this.folder} is damaged: ${problem}`, remedy);
+    return damageIn(this.folder, problem);
   }
 
   get freeBytes(): number {
@@ -164,6 +147,7 @@ export class Store {
 
   private formatVersion(): number {
     const version = this.number("PRAGMA user_version") ?? 0;
+    if (version < 1) throw this.damage(`${FILE_NAME} has no format version`);
     if (version <= FORMAT_VERSION) return version;
     const problem = `the queue in ${this.folder} has format ${version}, and this Repcast reads up to ${FORMAT_VERSION}`;
     throw new RepcastError("setup", problem, "Run the newer Repcast that wrote it.");

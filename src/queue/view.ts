@@ -1,6 +1,7 @@
 import type { Bookmark } from "../contracts/reader.js";
-import { type Checkpoint, isFromLog, type QueuedChange } from "../model/change.js";
+import { type Checkpoint, isFromLog, type QueuedChange, type Transaction } from "../model/change.js";
 import type { Health, Role } from "../model/health.js";
+import { type LogRow, sealOf } from "./append.js";
 import { type Chunk, ChunkCodec } from "./chunk.js";
 import { Exceptions } from "./exceptions.js";
 import { type Scan, SELECT_SCANS } from "./scans.js";
@@ -70,7 +71,7 @@ export class QueueView {
   bookmark(source: string): Bookmark {
     const sql = "SELECT position, memo FROM sources WHERE name = ?";
     const row = this.store.get<{ position: string | null; memo: string }>(sql, source);
-    return { position: row?.position ?? null, memo: JSON.parse(row?.memo ?? "null") };
+    return { position: row?.position ?? null, memo: this.store.parsed(row?.memo ?? "null") };
   }
 
   hadRival(source: string): boolean {
@@ -118,19 +119,13 @@ export class QueueView {
 
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
   changesAfter(source: string, sequence: number): QueuedChange[] {
-    const row = this.store.get<Chunk & { first: number; count: number; pieceOf: string | null; span: number }>(
-      `SELECT last - count + 1 AS first, count, piece_of AS pieceOf, span, checksum, payload
-       FROM log JOIN chunks ON id = chunk WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
-      source,
-      sequence,
-    );
-    if (row && row.first <= sequence + 1) {
-      const { first, count, pieceOf, span } = row;
-      const piece = pieceOf ? { transaction: JSON.parse(pieceOf), count, endsTransaction: span > 0 } : undefined;
-      return this.codec.decode(row, first, piece).slice(sequence + 1 - first);
-    }
-    if (sequence >= this.head(source)) return [];
-    throw this.store.damage(`change ${sequence + 1} of ${source} is missing`);
+    const row = this.rowAfter<Chunk>(source, sequence, ", checksum, payload FROM log JOIN chunks ON id = chunk");
+    if (!row) return [];
+    const { last, count, pieceOf, span } = row;
+    const piece = pieceOf
+      ? { transaction: this.store.parsed<Transaction>(pieceOf), count, endsTransaction: span > 0 }
+      : undefined;
+    return this.codec.decode(row, last - count + 1, piece).slice(sequence - last + count);
   }
 
   /**
@@ -138,9 +133,8 @@ export class QueueView {
    * null, that is any.
    */
   endOfForeign(source: string, sequence: number, subscription: string | null): number | undefined {
-    const next = "SELECT last, audience FROM log WHERE source = ? AND last > ? ORDER BY last LIMIT 1";
-    const sql = `SELECT last FROM (${next}) WHERE audience IS NOT NULL AND audience IS NOT ?`;
-    return this.store.number(sql, source, sequence, subscription);
+    const { last, audience = null } = this.rowAfter(source, sequence, " FROM log") ?? {};
+    return audience === null || audience === subscription ? undefined : last;
   }
 
   /** The stored size of the chunks that hold the changes after `sequence`. */
@@ -168,7 +162,7 @@ export class QueueView {
 
   roster<Roster>(subscription: string): Roster | undefined {
     const row = this.store.get<{ json: string }>("SELECT json FROM rosters WHERE subscription = ?", subscription);
-    return row && JSON.parse(row.json);
+    return row && this.store.parsed<Roster>(row.json);
   }
 
   /** The changes that a subscription has yet to look at, and those that it set aside. */
@@ -179,7 +173,7 @@ export class QueueView {
   /** What the agent last said of a reader or a subscription. */
   health(role: Role, name: string): Health | undefined {
     const row = this.store.get<{ json: string }>("SELECT json FROM status WHERE role = ? AND name = ?", role, name);
-    return row && JSON.parse(row.json);
+    return row && this.store.parsed<Health>(row.json);
   }
 
   lastDeliveryId(): number {
@@ -209,6 +203,22 @@ export class QueueView {
 
   close(): void {
     this.store.close();
+  }
+
+  /** The row of the log that has the change after `sequence`. Undefined at the head. */
+  private rowAfter<More>(source: string, sequence: number, from: string): (LogRow & More) | undefined {
+    const row = this.store.get<LogRow & More & { seal: number | null }>(
+      `SELECT last, count, chunk, piece_of AS pieceOf, span, audience, seal${from}
+       WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
+      source,
+      sequence,
+    );
+    if (!row && sequence >= this.head(source)) return undefined;
+    const change = `change ${sequence + 1} of ${source}`;
+    if (row && row.seal !== null && row.seal !== sealOf(row))
+      throw this.store.damage(`the checksum fails at ${change}`);
+    if (!row || row.last - row.count > sequence) throw this.store.damage(`${change} is missing`);
+    return row;
   }
 }
 

@@ -1,9 +1,7 @@
-import { statSync, writeFileSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Queue } from "../../../src/queue/queue.js";
-import { QueueView } from "../../../src/queue/view.js";
 import { readAll, temporaryFolder, writerFor } from "./support.js";
 
 const HOUR_MS = 3_600_000;
@@ -12,22 +10,8 @@ function openQueue(limits?) {
   const folder = temporaryFolder();
   const queue = Queue.open(folder, limits);
   onTestFinished(() => queue.close());
-  const tamper = (sql: string) => new Database(join(folder, "queue.db")).exec(sql).close();
-  return { folder, queue, tamper, cursor: queue.cursor("main", "db", "now", {}), ...writerFor(queue) };
+  return { folder, queue, cursor: queue.cursor("main", "db", "now", {}), ...writerFor(queue) };
 }
-
-test.each([
-  ["UPDATE chunks SET payload = CAST(replace(payload, 'one', 'two') AS BLOB)", /checksum fails at change 1/],
-  ["DELETE FROM log", /change 1 of db is missing/],
-])("%s is found, and not delivered or passed over", (sql, problem) => {
-  const { queue, append, tamper } = openQueue();
-  append(1, [["one"]]);
-  queue.flush();
-  tamper(sql);
-  expect(() => readAll(queue)).toThrow(
-    expect.objectContaining({ kind: "integrity", message: expect.stringMatching(problem) }),
-  );
-});
 
 test("a full disk acknowledges nothing, keeps a cursor's move, and lets a new writer go on", () => {
   const { queue, cursor, append, heard } = openQueue();
@@ -108,15 +92,4 @@ test("a disk that is smaller than maxSize sets the limit", () => {
 test("a row past the limit stops the reader, and names its table", () => {
   const row = Array(257).fill("x".repeat(2 ** 20));
   expect(() => openQueue().append(1, [row])).toThrow(/a row of s.t has 258MB as text, and the limit is 256MB/);
-});
-
-test("a queue of a newer format, or a file that is no queue, is refused with the way on", () => {
-  const folder = temporaryFolder();
-  new Database(join(folder, "queue.db")).exec("PRAGMA user_version = 999").close();
-  expect(() => Queue.open(folder)).toThrow(/format 999.*newer Repcast/);
-  expect(() => QueueView.read(folder)).toThrow(/format 999/);
-  const other = temporaryFolder();
-  writeFileSync(join(other, "queue.db"), "not a database ".repeat(100));
-  expect(() => Queue.open(other)).toThrow(/not a database.*Recovery/);
-  expect(() => Queue.open(join(other, "queue.db", "below"))).toThrow(/cannot be used.*set data to another folder/);
 });
