@@ -1,13 +1,8 @@
 import type { FileHandle } from "node:fs/promises";
+import { readAt } from "./disk.js";
+import { NEWLINE, RECORD_START } from "./lines.js";
 
-const NEWLINE = 0x0a;
 const SEARCH_STEP_BYTES = 64 * 2 ** 10;
-const RECORD_START = '{"id":"';
-
-async function readAt(file: FileHandle, position: number, length: number): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, position);
-  return buffer.subarray(0, bytesRead);
-}
 
 async function endOfWholeLines(file: FileHandle, size: number): Promise<number> {
   for (let end = size, step = 1; end > 0; end -= step, step = SEARCH_STEP_BYTES) {
