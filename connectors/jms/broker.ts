@@ -66,6 +66,11 @@ export class Broker {
     return broker;
   }
 
+  /** What the broker calls itself in its open frame. */
+  get product(): unknown {
+    return this.connection.properties?.product;
+  }
+
   /** Has the waiter look at its condition again. */
   wake(): void {
     this.wakeWaiter?.();

@@ -14,16 +14,24 @@ import { sizeFault, textMessage } from "./text-message.js";
 const WINDOW = 2000;
 const MAX_LINKS = 128;
 
+/** A message that the broker did not take, and may take later. */
+interface Setback {
+  readonly index: number;
+  readonly failure: RepcastError;
+}
+
 export class JmsConnector implements Connector {
   /** By address, the least recently used first. */
   private readonly links = new Map<string, Link>();
   private readonly unsettled = new Map<Delivery, { readonly index: number; readonly link: Link }>();
   private refusals: Refusal[] = [];
+  private firstSetback: Setback | undefined;
 
   constructor(
     private readonly broker: Broker,
     private readonly options: Options,
     private readonly target: Target,
+    private readonly onceKey: string | undefined,
   ) {
     broker.session.on("settled", ({ delivery }: EventContext) => delivery && this.settle(delivery));
   }
@@ -40,10 +48,15 @@ export class JmsConnector implements Connector {
       if (fault) this.refusals.push({ index, reason: fault });
       if (fault || typeof link === "string") break;
       if (!link.hasCredit()) await this.awaitCredit(link);
-      this.unsettled.set(link.send(textMessage(message, this.target)), { index, link });
+      if (this.firstSetback) break;
+      this.unsettled.set(link.send(textMessage(message, this.target, this.onceKey)), { index, link });
     }
     await this.allSettled();
-    return { settled, refusals: this.refusals.sort((a, b) => a.index - b.index) };
+    if (this.firstSetback) settled = this.stopAt(this.firstSetback);
+    return {
+      settled,
+      refusals: this.refusals.filter(({ index }) => index < settled).sort((a, b) => a.index - b.index),
+    };
   }
 
   async sizeLimit(address: Address): Promise<number> {
@@ -60,6 +73,16 @@ export class JmsConnector implements Connector {
 
   close(): Promise<void> {
     return this.broker.close();
+  }
+
+  /**
+   * Counts what was accepted before a setback as delivered, and leaves the failure to the next call. Sent again, those
+   * messages could be repeats: each rejected one pushes an older id out of Artemis's duplicate detection.
+   */
+  private stopAt({ index, failure }: Setback): number {
+    this.broker.end(failure);
+    if (index === 0) throw failure;
+    return index;
   }
 
   private limitOf(link: Link): number {
@@ -88,7 +111,7 @@ export class JmsConnector implements Connector {
   private async awaitCredit(link: Link): Promise<void> {
     await this.broker.until(() => link.hasCredit() || this.unsettled.size === 0, "sending");
     const reason = `the broker gives no credit for ${link.destination}: it, or the broker's disk, may be full`;
-    await this.broker.untilUnblocked(() => link.hasCredit(), reason);
+    await this.broker.untilUnblocked(() => link.hasCredit() || this.firstSetback !== undefined, reason);
   }
 
   private allSettled(): Promise<void> {
@@ -103,9 +126,9 @@ export class JmsConnector implements Connector {
     if (name === "rejected" && blamesMessage(error)) {
       const reason = `the broker rejected the message: ${describe(error)}. Change the format or the properties.`;
       this.refusals.push({ index: sent.index, reason });
-    } else if (name !== "accepted") {
+    } else if (name !== "accepted" && sent.index < (this.firstSetback?.index ?? Number.POSITIVE_INFINITY)) {
       const cause = name === "rejected" ? error : { description: `a message was ${name ?? "settled"}, not accepted` };
-      this.broker.end(destinationFailure(cause, sent.link.destination));
+      this.firstSetback = { index: sent.index, failure: destinationFailure(cause, sent.link.destination) };
     }
     this.broker.wake();
   }

@@ -3,6 +3,7 @@ import type { Address } from "../../src/model/message.js";
 import { FORBIDDEN_IN_NAMES } from "./address.js";
 import { Broker } from "./broker.js";
 import { JmsConnector } from "./connector.js";
+import { requireArtemis } from "./duplicates.js";
 import { endpointOf } from "./endpoint.js";
 import { type Options, options, type Target, target } from "./settings.js";
 
@@ -15,11 +16,21 @@ const jms: ConnectorKind<Options, Target> = {
   validate(connection): void {
     endpointOf(connection);
   },
+  validateOnce(): void {
+    // Each subscription has duplicate ids of its own, so any may share an address. The broker is checked at open.
+  },
   addressTemplates({ queue, topic = "" }): Address {
     return queue === undefined ? { topic } : { queue };
   },
   async open(context): Promise<JmsConnector> {
-    return new JmsConnector(await Broker.connect(context), context.options, context.target);
+    const broker = await Broker.connect(context);
+    try {
+      if (context.onceKey !== undefined) requireArtemis(broker.product);
+    } catch (error) {
+      await broker.close();
+      throw error;
+    }
+    return new JmsConnector(broker, context.options, context.target, context.onceKey);
   },
 };
 

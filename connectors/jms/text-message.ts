@@ -1,6 +1,7 @@
 import rhea, { type Message as AmqpMessage } from "rhea";
 import type { Message } from "../../src/model/message.js";
 import { nameOf } from "./address.js";
+import { DUPLICATE_ID, duplicateId } from "./duplicates.js";
 import type { Target } from "./settings.js";
 
 /** Artemis pages large bodies to files, but must fit everything else into one journal record. */
@@ -11,8 +12,14 @@ const TEXT_MESSAGE = rhea.types.wrap_byte(5);
 const QUEUE_ANNOTATIONS = { "x-opt-jms-msg-type": TEXT_MESSAGE, "x-opt-jms-dest": rhea.types.wrap_byte(0) };
 const TOPIC_ANNOTATIONS = { "x-opt-jms-msg-type": TEXT_MESSAGE, "x-opt-jms-dest": rhea.types.wrap_byte(1) };
 
-export function textMessage(message: Message, { queue, priority, timeToLive }: Target): AmqpMessage {
-  const { id, key, properties, contentType, body, address } = message;
+function propertiesOf(message: Message, onceKey: string | undefined): Message["properties"] {
+  const { key, properties } = message;
+  const keyed = key === null ? properties : { ...properties, key };
+  return onceKey === undefined ? keyed : { ...keyed, [DUPLICATE_ID]: duplicateId(onceKey, message) };
+}
+
+export function textMessage(message: Message, { queue, priority, timeToLive }: Target, onceKey?: string): AmqpMessage {
+  const { id, contentType, body, address } = message;
   const now = new Date();
   return {
     durable: true,
@@ -24,7 +31,7 @@ export function textMessage(message: Message, { queue, priority, timeToLive }: T
     content_type: contentType,
     creation_time: now,
     absolute_expiry_time: timeToLive === undefined ? undefined : new Date(now.getTime() + timeToLive),
-    application_properties: key === null ? properties : { ...properties, key },
+    application_properties: propertiesOf(message, onceKey),
     body,
   };
 }

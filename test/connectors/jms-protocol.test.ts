@@ -49,6 +49,24 @@ describe("an AMQP 1.0 peer", () => {
     });
   });
 
+  test("that rejects a message for now has those before it counted, even if it accepts them later", async () => {
+    const answer = ({ delivery, message: { body } }) =>
+      body === "2"
+        ? delivery.reject({ condition: "amqp:resource-limit-exceeded" })
+        : setTimeout(() => delivery.accept(), 50);
+    const connector = await open(await startPeer({ message: answer }, { autoaccept: false }));
+    expect(await connector.write(messages(address, 5))).toEqual({ settled: 2, refusals: [] });
+    expect((await failureOf(connector.write(messages(address, 1)))).problem).toContain("resource-limit-exceeded");
+  });
+
+  test("that is not Artemis cannot be opened for exactly-once delivery, and is left no connection", async () => {
+    const proxy = await startProxy((await startPeer({})).port);
+    onTestFinished(() => proxy.close());
+    const failure = await failureOf(open(proxy, { onceKey: "orders" }));
+    expect(failure).toMatchObject({ kind: "configuration", remedy: expect.stringContaining("at-least-once") });
+    await vi.waitFor(() => expect(proxy.connections()).toBe(0), 10_000);
+  });
+
   test("that is slow with the first message does not overflow the client's buffer", async () => {
     const answer = ({ delivery, message: { body } }) => setTimeout(() => delivery.accept(), body === "0" ? 1000 : 0);
     const peer = await startPeer({ message: answer }, { autoaccept: false, credit_window: 10_000 });

@@ -85,3 +85,14 @@ test("a burst of 10,000 messages arrives whole and in order when Artemis restart
   await (await open({ queue })).write(burst.slice(confirmed));
   expect([...new Set(idsOf(await receiveJms(server.url, { queue })))]).toEqual(idsOf(burst));
 });
+
+test.each(["halt", "crash"])("Artemis still knows a repeat after a %s, also of a consumed message", async (end) => {
+  const queue = randomUUID();
+  const batch = [...messages({ queue }, 50), ...messages({ queue }, 1, 300_000), ...messages({ queue }, 2)];
+  await (await open({ queue }, { onceKey: "orders" })).write(batch.slice(0, -2));
+  const consumed = await receiveJms(server.url, { queue, count: 20 });
+  await server[end]();
+  await server.start();
+  await (await open({ queue }, { onceKey: "orders" })).write(batch);
+  expect(idsOf([...consumed, ...(await receiveJms(server.url, { queue }))])).toEqual(idsOf(batch));
+});

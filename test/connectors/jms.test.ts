@@ -159,7 +159,7 @@ describe("a JMS address", () => {
   test("that is full and fails producers rejects the write", async () => {
     const queue = freshName();
     await configure(queue, { addressFullMessagePolicy: "FAIL", maxSizeBytes: 10_000, pageSizeBytes: 1000 });
-    const failure = await failureOf((await open({ queue })).write(messages({ queue }, 100, 1000)));
+    const failure = await failureOf(writeAll(await open({ queue }), messages({ queue }, 100, 1000)));
     expect(failure).toMatchObject({ kind: "transient", problem: expect.stringContaining("full") });
   });
 
@@ -182,6 +182,19 @@ describe("a JMS address", () => {
 });
 
 describe("a JMS connection", () => {
+  test("carries the properties that Artemis routes by internally as text, and they choose no queue", async () => {
+    const [queue, other] = [freshName(), freshName()];
+    await (await open({ queue: other })).write([message({ queue: other }, { id: "its own" })]);
+    const names = ["ROUTE_TO", "SCALEDOWN_TO", "ACK_ROUTE_TO", "ORIG_ADDRESS", "ORIG_QUEUE", "ROUTING_TYPE"];
+    const values = [other, String(await manageArtemis(url, `queue.${other}`, "getID"))];
+    const batch = names.flatMap((name) =>
+      values.map((value) => message({ queue }, { properties: { [`_AMQ_${name}`]: value } })),
+    );
+    expect(await writeAll(await open({ queue }), batch)).toEqual([]);
+    expect(idsOf(await receiveJms(url, { queue }))).toEqual(idsOf(batch));
+    expect(idsOf(await receiveJms(url, { queue: other }))).toEqual(["its own"]);
+  });
+
   test("refuses properties that the broker could not store, and carries the largest that it allows", async () => {
     const queue = freshName();
     const batch = [65_000, 70_000].map((bytes) =>
