@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { inFullRun } from "../support/matrix.js";
@@ -186,3 +188,22 @@ test.each(UNLIKE_SOURCES)(
     ]);
   },
 );
+
+test("damage suspends the subscription before it, cannot be skipped, and is given up with drop --force", async () => {
+  const rig = await createRig();
+  await rig.once();
+  await rig.project.succeed("suspend", "main");
+  for (const id of [1, 2]) {
+    await rig.sql(`INSERT INTO t VALUES (${id}, 'note ${id}')`);
+    await rig.repcast("run", "--once");
+  }
+  const path = join(rig.project.folder, "repcast-data/queue.db");
+  writeFileSync(path, readFileSync(path, "latin1").replaceAll("note 2", "note 7"), "latin1");
+  await rig.project.succeed("resume", "main");
+  expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /is damaged: the checksum fails at change 2/));
+  expect(await rig.repcast("resume", "main", "--skip")).toMatchObject(failure(1, /not stuck at an event/));
+  await rig.project.succeed("drop", "--force", "main");
+  await rig.sql("INSERT INTO t VALUES (3)");
+  await rig.once();
+  expect(rig.ids()).toEqual([1, 3]);
+});

@@ -49,13 +49,13 @@ export class Dispatch {
     const { feed, marker, ledger } = this;
     const wasDue = marker !== undefined && (marker.isDue || feed.sequence >= commitAt);
     const { outgoing, checkpoint, characters, failure } = feed.next(wasDue ? 0 : commitAt);
-    const isAtHead = marker && feed.isAtHead;
+    const isAtEnd = marker && (feed.isAtHead || feed.fault !== undefined);
     await this.send(outgoing);
     if (!marker) this.post.cursor.move(checkpoint);
     if (failure) throw this.suspension(changeId(failure.queued), [failure.queued], failure.error.message);
     if (!marker) return;
     marker.wrote(characters, wasDue);
-    const isDue = feed.isBetween && (isAtHead || marker.isDue || feed.sequence >= commitAt);
+    const isDue = feed.isBetween && (isAtEnd || marker.isDue || feed.sequence >= commitAt);
     if (marker.isOpen && !isDue && !marker.isOverdue) return;
     await this.watched(marker.commit(ledger));
     ledger.moveCursor();

@@ -29,6 +29,8 @@ export interface Batch {
 export class Feed {
   /** Whether it has stopped between two transactions, or two reads of a snapshot. */
   isBetween = false;
+  /** Why the queue cannot be read on. The next batch throws it, so that all before it is delivered first. */
+  fault?: unknown;
   private changes: QueuedChange[] = [];
   private index = 0;
   /** The last change that it has read. */
@@ -50,18 +52,28 @@ export class Feed {
 
   /** From the change at `endFrom` on, the batch ends as soon as it is between two transactions. */
   next(endFrom = Number.POSITIVE_INFINITY): Batch {
+    if (this.fault) throw this.fault;
     const outgoing: Outgoing[] = [];
     let [characters, counted, chunks] = [0, 0, 0];
     let failure: Unrendered | undefined;
     while (characters < BATCH_CHARACTERS && !failure) {
       if (this.index < this.changes.length)
         failure = this.compose(this.changes[this.index++] as QueuedChange, outgoing);
-      else if (chunks++ >= BATCH_CHUNKS || !this.readChunk()) break;
+      else if (chunks++ >= BATCH_CHUNKS || !this.tryReading()) break;
       while (counted < outgoing.length)
         characters += (outgoing[counted++]?.message.body.length ?? 0) + OVERHEAD_CHARACTERS;
       if (this.isBetween && this.sequence >= endFrom) break;
     }
     return { outgoing, checkpoint: this.composer.checkpoint, characters, failure };
+  }
+
+  private tryReading(): boolean {
+    try {
+      return this.readChunk();
+    } catch (error) {
+      this.fault = error;
+      return false;
+    }
   }
 
   private readChunk(): boolean {

@@ -143,3 +143,19 @@ describe("limits", () => {
     expect((await refusal(lines(50_000, (n) => `key${n}: x`))).split("\n")).toHaveLength(20);
   });
 });
+
+test.each([
+  ["to: rabbit, delivery: exactly-once", "rabbit can neither store a checkpoint nor drop a repeat"],
+  ["to: screen, delivery: exactly-once", "standard output"],
+  ["to: archive, delivery: exactly-once", "events.jsonl"],
+  ["to: { connection: bus, tombstones: true }, per: transaction", "Remove tombstones, or use per: change."],
+])("%s cannot be honoured", async (settings, message) => {
+  const from = "from: { connection: shop, tables: [orders] }";
+  const connections = `${CONNECTIONS}  rabbit: amqp://mq.example.com\n  screen: file:-\n`;
+  const own = settings.replace("to: rabbit", "to: { connection: rabbit, queue: q }");
+  const refused = await refusal(
+    `${connections}subscriptions:\n  one: { ${from}, to: archive }\n  two: { ${from}, ${own} }\n`,
+  );
+  expect(refused).toMatch(/^repcast.yaml:9: /);
+  expect(refused).toContain(message);
+});
