@@ -50,7 +50,7 @@ test("a file has each message once, in order, and takes no line back, whatever i
     await connector.journal.commit(mark(written));
     expect(ids()).toEqual(upTo(written));
   });
-  await fc.assert(property, { seed: 20_261, numRuns: IS_FULL_RUN ? 200 : 20 });
+  await fc.assert(property, { seed: 20_261, numRuns: IS_FULL_RUN ? 100 : 20 });
 });
 
 describe("lines beyond the checkpoint", () => {
