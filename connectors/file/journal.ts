@@ -20,6 +20,7 @@ const writers = new Map<string, JournalledFile>();
  */
 export class JournalledFile implements Connector, Journal {
   readonly journal: Journal = this;
+  readonly isAtomic = false;
   readonly atomicBytes: number = 16 * 2 ** 20;
   private readonly output: Output;
   private readonly checkpoint: CheckpointFile;

@@ -4,6 +4,7 @@
  */
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
+import { LONGEST_TIMER_MS } from "../../src/contracts/deadline.js";
 import { type Calls, type FetchAnswer, type FetchQuestion, Isolation, type ProduceAnswer } from "./protocol.js";
 import type { Access, Endpoint } from "./settings.js";
 
@@ -19,7 +20,6 @@ const { createErrorFromCode } = internal("protocol/error");
 export const PRODUCE_VERSIONS = { oldest: 3, newest: 7 };
 /** The first with transactions, and the oldest that Kafka 4 takes. */
 const FETCH_VERSION = 4;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 const ignore = (): void => {};
 const asItIs = (answer: unknown): unknown => answer;

@@ -33,6 +33,7 @@ export class Producer implements Connector {
     this.writer = new Writer(this.admin, sender);
     this.checkpointTopic = options.checkpointTopic;
     this.journal = marks && {
+      isAtomic: true,
       atomicBytes: options.transactions.maxSize,
       recover: () => this.closingOnFailure(() => marks.recover()),
       commit: (mark) => this.closingOnFailure(() => this.commit(marks, mark)),

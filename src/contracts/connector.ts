@@ -34,6 +34,8 @@ export interface Mark {
  * and the core writes again, in the same order, whatever follows the mark that `recover` gives.
  */
 export interface Journal {
+  /** Whether what is written stays hidden until its commit. */
+  readonly isAtomic: boolean;
   /** How many bytes of messages one commit may hold. A larger source transaction takes several. */
   readonly atomicBytes: number;
   /** Comes before any write. Shuts out earlier writers, settles what they left open, and reads the last mark. */

@@ -10,7 +10,7 @@ export interface Deadline {
 }
 
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Stops waiting for `work` on timeout or abort. The work itself goes on: the caller destroys what it runs on. */
 export function withDeadline<T>(work: Promise<T>, { timeoutMs, signal, what }: Deadline): Promise<T> {

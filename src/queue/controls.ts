@@ -22,8 +22,8 @@ export class Controls {
   ) {}
 
   /** With null, it may go on. */
-  suspend(subscription: string, time: string | null): void {
-    this.store.run("UPDATE cursors SET suspended = ? WHERE subscription = ?", time, subscription);
+  suspend(subscription: string, cause: string | null): void {
+    this.store.run("UPDATE cursors SET suspended = ? WHERE subscription = ?", cause, subscription);
   }
 
   /** Moves the event at which it is stuck to the exceptions log, and gives its number there. */
@@ -46,6 +46,12 @@ export class Controls {
     const earlier = this.store.number("SELECT generation FROM cursors WHERE subscription = ?", subscription);
     this.store.transaction(() => {
       this.store.run("DELETE FROM blockers WHERE subscription = ? AND NOT is_skipped", subscription);
+      // The replay is another try for the exceptions that it covers.
+      this.store.run(
+        `UPDATE exceptions SET requeued = sequence WHERE subscription = :subscription AND requeued IS NULL
+         AND sequence > :sequence AND sequence <= (SELECT sequence FROM cursors WHERE subscription = :subscription)`,
+        { subscription, sequence },
+      );
       this.store.run(
         `UPDATE cursors SET sequence = ?, parts = 0, generation = ?,
          replayed = (SELECT head FROM sources WHERE name = source) WHERE subscription = ?`,
@@ -80,7 +86,8 @@ export class Controls {
   }
 
   /** Puts an exception's changes at the head of the log, for its subscription alone. */
-  requeue({ id, subscription, event, sequence }: Exception, source: string, changes: readonly QueuedChange[]): void {
+  requeue(exception: Exception, source: string, changes: readonly QueuedChange[]): void {
+    const { subscription, event, sequence } = exception;
     const { store, codec } = this;
     const { transaction } = changes[0] as QueuedChange;
     const retry = { event, sequence, generation: generationAfter() };
@@ -88,9 +95,18 @@ export class Controls {
     const insert = chunkInsert(store, codec, [segmentOf({ ...transaction, retry }, packed)]);
     store.transaction(() => {
       appendToLog(store, source, insert(), { audience: subscription });
-      store.run("UPDATE exceptions SET requeued = (SELECT head FROM sources WHERE name = ?) WHERE id = ?", source, id);
+      this.joinRetry(exception, source);
     });
     this.committer.schedule(0);
+  }
+
+  /** For an exception that the retry at the head of the log will send. */
+  joinRetry({ id }: Exception, source: string): void {
+    this.store.run(
+      "UPDATE exceptions SET requeued = (SELECT head FROM sources WHERE name = ?) WHERE id = ?",
+      source,
+      id,
+    );
   }
 
   dropException({ id }: Exception): void {

@@ -33,7 +33,7 @@ export class Cursor implements Participant {
   /** How many messages the destination has ever confirmed. */
   delivered = 0;
   dropped = 0;
-  /** When an operator suspended it. */
+  /** Why it waits for an operator. */
   suspended: string | null = null;
   /** Names the latest replay, which covers the changes up to `replayed`. */
   generation = 0;
@@ -94,10 +94,10 @@ export class Cursor implements Participant {
     this.committer.enlist(this, 0);
   }
 
-  /** Counts messages that best effort has given up. */
-  drop(count: number): void {
-    this.dropped += count;
+  /** Counts a message that best effort has given up, and returns the total. */
+  drop(): number {
     this.committer.enlist(this, MOVE_WITHIN_MS);
+    return ++this.dropped;
   }
 
   /** Takes up the place that the queue has stored for it. */

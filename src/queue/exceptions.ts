@@ -16,6 +16,8 @@ export interface Exception {
   readonly requeued: number | null;
 }
 
+export type Retried = Pick<Exception, "id" | "subscription" | "sequence">;
+
 const AT_ONCE = 1000;
 const SELECT = "SELECT id, subscription, event, reason, time_ms AS timeMs, sequence, recipe, requeued FROM exceptions";
 
@@ -46,16 +48,30 @@ export class Exceptions {
     }
   }
 
-  /** Whether `event` has not been delivered, and is not about to be. */
-  holds(subscription: string, event: string): boolean {
-    const sql = "SELECT 1 FROM exceptions WHERE subscription = ? AND event = ? AND requeued IS NULL";
-    return this.store.number(sql, subscription, event) === 1;
+  /** Whether a change has not been delivered, and is not about to be. A transaction's part is named for its ordinals. */
+  holds(subscription: string, { sequence, transaction, change }: QueuedChange): boolean {
+    const sql = `SELECT event, requeued FROM exceptions WHERE subscription = ? AND sequence <= ?
+                 ORDER BY sequence DESC, event LIMIT 1`;
+    const { event = "", requeued } = this.store.get<Exception>(sql, subscription, sequence) ?? {};
+    if (requeued !== null || !event.startsWith(`${transaction.id}:`)) return false;
+    const [, first, last = first] = /^:(\d+)(?:-(\d+))?$/.exec(event.slice(transaction.id.length)) ?? [];
+    return Number(first) <= change.ordinal && change.ordinal <= Number(last);
   }
 
   /** The events that were set aside after `sequence`. */
   eventsAfter(subscription: string, sequence: number): string[] {
     const sql = "SELECT event FROM exceptions WHERE subscription = ? AND sequence > ?";
     return this.store.all<{ event: string }>(sql, subscription, sequence).map(({ event }) => event);
+  }
+
+  get newestId(): number {
+    return this.store.number("SELECT max(id) FROM exceptions") ?? 0;
+  }
+
+  /** What is left of an exception after its retry: itself, or one after `newestId` if it failed under another id. */
+  remainsOf({ id, subscription, sequence }: Retried, newestId: number): Exception[] {
+    const sql = `${SELECT} WHERE subscription = ? AND sequence IS ? AND (id = ? OR id > ?)`;
+    return this.store.all(sql, subscription, sequence, id, newestId);
   }
 
   changesOf({ id, sequence }: Exception): QueuedChange[] {

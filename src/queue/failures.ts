@@ -50,7 +50,7 @@ export class Failures {
         `INSERT INTO exceptions (subscription, event, reason, time_ms, checksum, payload, sequence, recipe)
          VALUES (:subscription, :event, :reason, :now, :checksum, :payload, :sequence, :recipe)
          ON CONFLICT DO UPDATE SET reason = :reason, time_ms = :now, recipe = :recipe, requeued = NULL
-         WHERE :place IS NOT :sequence`,
+         WHERE :place IS NOT :sequence OR requeued = :place`,
         { ...exception, subscription, recipe, now: Date.now() },
       );
     }

@@ -6,5 +6,8 @@ export function gapError(subscription: string, gap: string): RepcastError {
   return new RepcastError("integrity", `${subscription} has a gap: ${gap}`, remedy);
 }
 
-export const suspensionReason = (subscription: string, time: string): string =>
-  `an operator suspended it at ${time}. To go on, run repcast resume ${subscription}.`;
+export const suspensionReason = (subscription: string, cause: string): string =>
+  `${cause}. To go on, run repcast resume ${subscription}.`;
+
+export const unfinishedReplay = (subscription: string): string =>
+  `a takeover has cut a replay short, so old rows may have the last word until repcast snapshot ${subscription}`;

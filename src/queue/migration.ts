@@ -2,7 +2,10 @@ import { NEW_TABLES } from "./schema.js";
 
 /** The columns that format 1 lacks, each with its type and the value that it takes in an existing row. */
 const NEW_COLUMNS: Readonly<Record<string, readonly (readonly [name: string, type: string, value: string])[]>> = {
-  sources: [["pruned_ms", "INTEGER", "NULL"]],
+  sources: [
+    ["resumed", "INTEGER", "NULL"],
+    ["missing_ms", "INTEGER", "NULL"],
+  ],
   shapes: [["checksum", "INTEGER", "NULL"]],
   recipes: [["checksum", "INTEGER", "NULL"]],
   log: [["seal", "INTEGER", "NULL"]],

@@ -111,6 +111,10 @@ export class Queue extends QueueView {
     });
   }
 
+  noteTakeover(source: string): void {
+    this.store.run("UPDATE sources SET resumed = head, missing_ms = ? WHERE name = ?", Date.now(), source);
+  }
+
   noteRival(source: string, hadRival: boolean): void {
     const sql =
       "INSERT INTO sources (name, had_rival) VALUES (?, ?) ON CONFLICT DO UPDATE SET had_rival = excluded.had_rival";

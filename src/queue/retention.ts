@@ -94,7 +94,7 @@ export class Retention {
   private delete(source: string, chunks: readonly Prunable[]): boolean {
     const { last, storedMs } = chunks.at(-1) ?? {};
     if (last === undefined) return false;
-    this.store.run("UPDATE sources SET pruned_ms = ? WHERE name = ?", storedMs, source);
+    this.store.run("UPDATE sources SET missing_ms = max(?, ifnull(missing_ms, 0)) WHERE name = ?", storedMs, source);
     for (const { chunk } of chunks) this.store.run("DELETE FROM chunks WHERE id = ?", chunk);
     this.store.run("DELETE FROM log WHERE source = ? AND last <= ?", source, last);
     this.store.run("DELETE FROM deliveries WHERE source = ? AND after < ?", source, last);

@@ -22,13 +22,14 @@ export const NEW_TABLES = `
     PRIMARY KEY (subscription, event)
   );
 
+  CREATE INDEX exceptions_by_place ON exceptions (subscription, sequence);
   CREATE INDEX exceptions_requeued ON exceptions (subscription, requeued) WHERE requeued IS NOT NULL;
 `;
 
 export const SCHEMA = `
   -- head and bytes count all that was ever queued, so pruning changes neither. had_rival is set from when another
-  -- agent is seen to hold the source until this one takes it over. pruned_ms is when the newest chunk that has been
-  -- pruned was stored.
+  -- agent is seen to hold the source until this one takes it over. resumed is the head at the last takeover: what the other agent
+  -- read is missing there. All that is missing or pruned was committed by missing_ms.
   CREATE TABLE sources (
     name TEXT PRIMARY KEY,
     head INTEGER NOT NULL DEFAULT 0,
@@ -36,7 +37,8 @@ export const SCHEMA = `
     position TEXT,
     memo TEXT NOT NULL DEFAULT 'null',
     had_rival INTEGER NOT NULL DEFAULT 0,
-    pruned_ms INTEGER
+    resumed INTEGER,
+    missing_ms INTEGER
   ) WITHOUT ROWID;
 
   -- Here, in recipes and in the log, a row from format 1 has no checksum.
@@ -78,7 +80,7 @@ export const SCHEMA = `
   ) WITHOUT ROWID;
   CREATE INDEX log_spans ON log (source, last, span) WHERE span > 0;
 
-  -- A cursor with a gap holds nothing back. suspended is when an operator stopped it. generation names its latest
+  -- A cursor with a gap holds nothing back. suspended says why it waits for an operator. generation names its latest
   -- replay, which covers the changes up to replayed. id tells it from an earlier cursor of its name. is_heir is set
   -- from a takeover until it has read the other agent's mark at its destination.
   CREATE TABLE cursors (

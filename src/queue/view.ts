@@ -13,7 +13,7 @@ export interface CursorRecord extends Checkpoint {
   readonly delivered: number;
   readonly dropped: number;
   readonly gap: string | null;
-  /** When an operator suspended it. */
+  /** Why it waits for an operator. */
   readonly suspended: string | null;
 }
 
@@ -95,9 +95,14 @@ export class QueueView {
     return this.store.number(sql, source) ?? this.head(source);
   }
 
-  /** All that has been pruned was stored by then. */
-  prunedUntilMs(source: string): number | undefined {
-    return this.store.number("SELECT pruned_ms FROM sources WHERE name = ?", source);
+  /** Where the queue last took over from another agent. The changes that that one read are missing there. */
+  resumedAt(source: string): number | undefined {
+    return this.store.number("SELECT resumed FROM sources WHERE name = ?", source);
+  }
+
+  /** All that is pruned or missing was committed by then. */
+  missingUntilMs(source: string): number | undefined {
+    return this.store.number("SELECT missing_ms FROM sources WHERE name = ?", source);
   }
 
   /** The chunk that holds the change at `sequence`: the place before it, and whether it carries on the one before. */

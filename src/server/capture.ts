@@ -4,6 +4,7 @@ import { unlessAborted } from "../contracts/deadline.js";
 import type { Bookmark, Reader } from "../contracts/reader.js";
 import { classified, combined, type RepcastError } from "../model/errors.js";
 import type { Cursor } from "../queue/cursor.js";
+import { unfinishedReplay } from "../queue/halts.js";
 import { Lookout } from "./lookout.js";
 import type { Plan } from "./plan.js";
 import { Reading, type ReadingContext } from "./reading.js";
@@ -78,7 +79,9 @@ export class Capture implements Task {
     if (bookmark) {
       queue.atomically(() => {
         queue.restartAt(name, bookmark);
+        queue.noteTakeover(name);
         for (const [{ name, delivery }, cursor] of this.cursors) {
+          if (cursor.checkpoint.sequence < cursor.replayed) this.reporter.log.warn(unfinishedReplay(name));
           queue.skipBacklog(cursor);
           if (delivery === "exactly-once") queue.controls.makeHeir(name);
         }

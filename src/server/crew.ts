@@ -137,7 +137,7 @@ export class Crew {
   private makeRoom(): Room {
     const [holders, bestEffort] = [[] as Cursor[], new Map<Cursor, Shed>()];
     for (const [{ name, delivery }, cursor] of this.cursors) {
-      if (delivery === "best-effort") bestEffort.set(cursor, (reason) => this.dutyOf(name)?.shed(reason));
+      if (delivery === "best-effort") bestEffort.set(cursor, (reason) => this.dutyOf(name)?.shed(reason) ?? false);
       else holders.push(cursor);
     }
     return new Room(this.context.queue, this.config.queue, holders, bestEffort);

@@ -6,8 +6,8 @@ import type { Queue } from "../queue/queue.js";
 /** A full queue leaves a best-effort subscription this share of itself, since a small backlog is not what fills it. */
 const BEST_EFFORT_SHARE = 0.1;
 
-/** Gives up a best-effort subscription's backlog. */
-export type Shed = (reason: string) => void;
+/** Gives up a best-effort subscription's backlog, and says whether it can. */
+export type Shed = (reason: string) => boolean;
 
 /** Applies `queue.whenFull` to the `cursors` that may hold the queue. */
 export class Room {
@@ -38,8 +38,7 @@ export class Room {
   private shedBacklogs(): boolean {
     const most = this.queue.sizeLimit * BEST_EFFORT_SHARE;
     const overrun = [...this.bestEffort].filter(([cursor]) => this.blamableBytesOf(cursor) > most);
-    for (const [, shed] of overrun) shed(this.fullness());
-    return overrun.length > 0;
+    return overrun.filter(([, shed]) => shed(this.fullness())).length > 0;
   }
 
   private detachSlowest(): void {

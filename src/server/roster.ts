@@ -3,6 +3,8 @@ import type { Subscription } from "../config/subscriptions.js";
 import type { SourceTable } from "../contracts/reader.js";
 import { qualifiedName, type TableName } from "../model/table.js";
 import type { QueueView } from "../queue/view.js";
+import { treatmentsOf } from "../select/column-rules.js";
+import { rulesFor } from "../select/selection.js";
 import { hasWildcard, matchesTable, type TablePattern } from "../select/table-pattern.js";
 import { type Baseline, baselineOf } from "./renames.js";
 
@@ -12,6 +14,8 @@ export interface Listing extends TableName {
   /** Whether a snapshot of it has been ordered. */
   readonly isSent: boolean;
   readonly columns?: Baseline;
+  /** What the column rules leave as it is. Absent if they hide a column of the key. */
+  readonly shows?: "all" | "key";
 }
 
 /** What a subscription had when it was last held against its source. It tells a new table from a new configuration. */
@@ -60,6 +64,13 @@ function isLate(table: SourceTable, { patterns, exclusions }: Roster): boolean {
   return table.incarnation !== undefined && patterns.some(takes) && !exclusions.some(matches);
 }
 
+function shownOf({ recipe }: Subscription, table: SourceTable): Listing["shows"] {
+  const rules = rulesFor(recipe.selection, table);
+  const isShown = rules ? treatmentsOf(table, rules.columns).map((treatment) => treatment === "show") : [];
+  if (!table.key.every((index) => isShown[index])) return undefined;
+  return isShown.every(Boolean) ? "all" : "key";
+}
+
 /** `missed` are the tables whose first rows are unsent, where the source knows that better than `earlier` does. */
 export function muster(
   subscription: Subscription,
@@ -78,7 +89,8 @@ export function muster(
     const isDue = (subscription.snapshot && !wasSent) || (lacksRows && selection.operations.includes("insert"));
     if (isDue) due.push({ schema, name });
     const columns = baselineOf(subscription, table, before?.columns);
-    return [qualifiedName(table), { schema, name, incarnation, isSent: wasSent || isDue, columns }];
+    const shows = shownOf(subscription, table);
+    return [qualifiedName(table), { schema, name, incarnation, isSent: wasSent || isDue, columns, shows }];
   });
   const roster = {
     fingerprint: fingerprintOf(subscription),

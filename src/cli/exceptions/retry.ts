@@ -17,12 +17,12 @@ interface Options extends Choosing {
 }
 
 /** Waits until the retries are through, and throws unless all were delivered. */
-async function follow(folder: string, ids: readonly number[]): Promise<void> {
+async function follow(folder: string, { retried, newestId }: Retries): Promise<void> {
   for (;;) {
     await sleep(LOOK_EVERY_MS);
     const isRunning = isLocked(folder);
     const isThrough = peek(folder, (queue) => {
-      const left = ids.flatMap((id) => queue.exceptions.get(id) ?? []);
+      const left = retried.flatMap((one) => queue.exceptions.remainsOf(one, newestId));
       const waiting = [...new Set(left.flatMap((one) => (one.requeued === null ? [] : one.subscription)))];
       for (const name of waiting) {
         const state = isRunning ? queue.health("subscription", name)?.state : "stopped";
@@ -45,11 +45,15 @@ export default async function retry(options: Options, ...numbers: string[]): Pro
     force: options.force ?? false,
   } as const;
   const [answer = ""] = await answerTo(options, request);
-  const { ids, hasMore } = JSON.parse(answer) as Retries;
+  const retries = JSON.parse(answer) as Retries;
+  const { retried, hasMore } = retries;
   const limit = hasMore ? " That is the most at one time, so run it again for the rest." : "";
-  await print(`Queued ${counted(ids.length, "exception")} for another try.${limit}`);
-  if (ids.length === 0 || !options.wait) return EXIT.done;
+  await print(`Queued ${counted(retried.length, "exception")} for another try.${limit}`);
+  if (retried.length === 0 || !options.wait) return EXIT.done;
   if (!isLocked(dataFolder)) await print("The agent is not running. It does so when it next runs.");
-  else await follow(dataFolder, ids).then(() => print("Delivered."));
+  else
+    await follow(dataFolder, retries).then(() =>
+      print("Delivered, as far as the subscription still takes those rows."),
+    );
   return EXIT.done;
 }

@@ -9,7 +9,7 @@ import { type Attempt, supervise, type Task } from "../retry.js";
 import type { Shutdown } from "../shutdown.js";
 import { Dispatch, requireNoGap } from "./dispatch.js";
 import type { Marker } from "./marker.js";
-import { dropMessages, type Post } from "./post.js";
+import type { Post } from "./post.js";
 import { inheritNothing, recover } from "./recovery.js";
 import { skim } from "./skim.js";
 
@@ -73,15 +73,11 @@ export class Delivery implements Task {
   }
 
   private startSkimming(): void {
-    const { post, isDropping, lastFailure } = this;
-    const discard = (count: number): void => {
-      dropMessages(post, count, lastFailure);
-      post.progressed();
-    };
+    const reasonToDrop = this.isDropping ? this.lastFailure : undefined;
     this.skimming.abort();
     this.skimming = new AbortController();
     // Whatever fails here fails again for the delivery, which reports it.
-    skim(post, { signal: this.skimming.signal, discard: isDropping ? discard : undefined }).catch(() => undefined);
+    skim(this.post, { signal: this.skimming.signal, reasonToDrop }).catch(() => undefined);
   }
 
   private async deliver(connector: Connector, attempt: Attempt): Promise<"done" | "again"> {

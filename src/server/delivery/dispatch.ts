@@ -1,5 +1,5 @@
 import type { Connector, Receipt } from "../../contracts/connector.js";
-import type { QueuedChange } from "../../model/change.js";
+import type { Checkpoint, QueuedChange } from "../../model/change.js";
 import { classified, RepcastError } from "../../model/errors.js";
 import type { Message } from "../../model/message.js";
 import { gapError } from "../../queue/halts.js";
@@ -8,7 +8,7 @@ import { createComposer } from "../../render/create-composer.js";
 import { Feed } from "./feed.js";
 import { Ledger } from "./ledger.js";
 import type { Marker } from "./marker.js";
-import { dropMessages, type Post } from "./post.js";
+import { drop, type Post, setAside } from "./post.js";
 
 /** A write that takes this long shows as blocked, even if the peer gives no reason. */
 const SLOW_WRITE_MS = 3000;
@@ -46,20 +46,24 @@ export class Dispatch {
 
   /** Sends one batch. A commit is due at `commitAt`, and at the latest at the end of that transaction. */
   async step(commitAt: number): Promise<void> {
-    const { feed, marker, ledger } = this;
+    const { feed, marker } = this;
     const wasDue = marker !== undefined && (marker.isDue || feed.sequence >= commitAt);
     const { outgoing, checkpoint, characters, failure } = feed.next(wasDue ? 0 : commitAt);
     const isAtEnd = marker && (feed.isAtHead || feed.fault !== undefined);
     await this.send(outgoing);
-    if (!marker) this.post.cursor.move(checkpoint);
+    marker?.wrote(characters, wasDue);
+    const isDue = feed.isBetween && (isAtEnd || marker?.isDue || feed.sequence >= commitAt);
+    // What a reader can already see must not stay uncommitted through a suspension.
+    if (failure ? !marker?.isAtomic : !marker?.isOpen || isDue || marker.isOverdue) await this.finish(checkpoint);
     if (failure) throw this.suspension(changeId(failure.queued), [failure.queued], failure.error.message);
-    if (!marker) return;
-    marker.wrote(characters, wasDue);
-    const isDue = feed.isBetween && (isAtEnd || marker.isDue || feed.sequence >= commitAt);
-    if (marker.isOpen && !isDue && !marker.isOverdue) return;
-    await this.watched(marker.commit(ledger));
+  }
+
+  private async finish(checkpoint: Checkpoint): Promise<void> {
+    const { marker, ledger } = this;
+    if (marker) await this.watched(marker.commit(ledger));
     ledger.moveCursor();
     this.post.cursor.move(checkpoint);
+    await marker?.noteEndOfReplay();
   }
 
   private async send(outgoing: readonly Outgoing[]): Promise<void> {
@@ -113,15 +117,12 @@ export class Dispatch {
 
   /** Deals with an event that can never be delivered. False if it must suspend the subscription. */
   private giveUp(event: string, changes: readonly QueuedChange[], reason: string): boolean {
-    const { subscription, cursor, reporter } = this.post;
+    const { post } = this;
     if (this.isSkipped(event, changes)) return true;
-    if (subscription.onError === "skip" || changes[0]?.transaction.retry) {
-      cursor.setAside(event, changes, reason);
-      reporter.skipped(event, reason);
-      return true;
-    }
-    if (subscription.delivery === "best-effort") dropMessages(this.post, 1, reason);
-    return subscription.delivery === "best-effort";
+    if (post.subscription.onError === "skip" || changes[0]?.transaction.retry) setAside(post, event, changes, reason);
+    else if (post.subscription.delivery === "best-effort") drop(post, event, changes, reason);
+    else return false;
+    return true;
   }
 
   private isSkipped(event: string, changes: readonly QueuedChange[]): boolean {

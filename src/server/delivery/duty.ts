@@ -1,9 +1,9 @@
 import { untilAborted } from "../../contracts/deadline.js";
-import type { RepcastError } from "../../model/errors.js";
+import { classified, type RepcastError } from "../../model/errors.js";
 import { suspensionReason } from "../../queue/halts.js";
 import { type Shutdown, Stopper } from "../shutdown.js";
 import { Delivery } from "./delivery.js";
-import { dropMessages, type Post } from "./post.js";
+import type { Post } from "./post.js";
 import { skim } from "./skim.js";
 
 /** Keeps one subscription delivering through a shift, and stands it down while its cursor is changed from outside. */
@@ -11,6 +11,7 @@ export class Duty {
   /** Whether it delivers nothing until an operator acts. */
   isHalted = false;
   isOver = false;
+  private isUnreadable = false;
   private turn?: { readonly stopper: Stopper; readonly ended: Promise<unknown> };
   /** It never rejects. */
   private interlude?: Promise<unknown>;
@@ -58,15 +59,16 @@ export class Duty {
     return done;
   }
 
-  /** Gives up the backlog of a best-effort subscription. A failure leaves it for the next call. */
-  shed(reason: string): void {
-    if (this.interlude || this.isOver) return;
-    const discard = (count: number): void => dropMessages(this.post, count, reason);
-    const shedding = this.whileStopped(() =>
-      skim(this.post, { signal: this.shutdown.stopping, discard, endsAtHead: true }),
-    );
-    shedding.catch(() => undefined);
+  /** Gives up the backlog of a best-effort subscription. False if it cannot, as behind a gap or damage. */
+  shed(reasonToDrop: string): boolean {
+    if (this.isUnreadable || this.isOver || this.post.cursor.gap) return false;
+    if (this.interlude) return true;
+    const skimming = { signal: this.shutdown.stopping, reasonToDrop, endsAtHead: true };
+    this.whileStopped(() => skim(this.post, skimming)).catch((error: unknown) => {
+      this.isUnreadable = classified(error).kind === "integrity";
+    });
     this.turn?.stopper.cut();
+    return true;
   }
 
   private async takeTurn(stopper: Stopper): Promise<RepcastError | undefined> {

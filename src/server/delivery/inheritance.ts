@@ -1,18 +1,26 @@
 import { qualifiedName } from "../../model/table.js";
 import type { Queue } from "../../queue/queue.js";
-import { remainderOf, type Scan } from "../../queue/scans.js";
+import { type Remainder, remainderOf, type Scan } from "../../queue/scans.js";
 import type { Roster } from "../roster.js";
 import type { Snapshots } from "./mark.js";
+
+/** A place is made of key values, and a condition may quote any. Neither may take a hidden one to the destination. */
+function fitToShow(remainder: Remainder | undefined, tables: Roster["tables"]): Remainder[] {
+  const shows = remainder && tables[qualifiedName(remainder)]?.shows;
+  if (!remainder || (remainder.condition !== null && shows !== "all")) return [];
+  return [shows ? remainder : { ...remainder, place: "null", rows: 0 }];
+}
 
 /** How a subscription's snapshots stand once the queue is delivered up to `sequence`. */
 export function snapshotsAt(queue: Queue, subscription: string, sequence: number): Snapshots {
   const scans = queue.scansOf(subscription);
-  const listings = Object.entries(queue.roster<Roster>(subscription)?.tables ?? {});
+  const tables = queue.roster<Roster>(subscription)?.tables ?? {};
+  const listings = Object.entries(tables);
   const ordered = listings.filter(([, { isSent }]) => isSent).map(([name, one]) => [name, one.incarnation ?? null]);
   return {
     ordered: Object.fromEntries(ordered),
     runs: [...new Set(scans.map(({ run }) => run))],
-    remainders: scans.flatMap((scan) => remainderOf(scan, sequence) ?? []),
+    remainders: scans.flatMap((scan) => fitToShow(remainderOf(scan, sequence), tables)),
   };
 }
 

@@ -18,6 +18,8 @@ const progress = z.object({
   witness: z.string().optional(),
   delivered: z.int(),
   generation: z.int(),
+  /** Set from the first message of a replay until it has caught up. */
+  isReplaying: z.boolean().optional(),
   logged: logged.optional(),
 });
 

@@ -12,13 +12,22 @@ const COMMIT_WITHIN_MS = 1000;
 /** Decides when an exactly-once subscription commits, and writes the mark that goes with its messages. */
 export class Marker {
   private open?: { readonly sinceMs: number; characters: number; overdue: number };
+  private logged?: Logged;
+  private isReplaying: boolean;
   private snapshots?: { readonly text: string; readonly version: number; readonly isFinal: boolean };
 
   constructor(
     private readonly journal: Journal,
     private readonly post: Post,
-    private logged: Logged | undefined,
-  ) {}
+    earlier: Progress | undefined,
+  ) {
+    this.logged = earlier?.logged;
+    this.isReplaying = earlier?.isReplaying ?? false;
+  }
+
+  get isAtomic(): boolean {
+    return this.journal.isAtomic;
+  }
 
   get isOpen(): boolean {
     return this.open !== undefined;
@@ -52,6 +61,12 @@ export class Marker {
     return this.write(checkpoint, { delivered });
   }
 
+  /** A replay may end among changes that give no message, and so no commit. */
+  async noteEndOfReplay(): Promise<void> {
+    const { checkpoint, replayed } = this.post.cursor;
+    if (this.isReplaying && checkpoint.sequence >= replayed) await this.claim();
+  }
+
   async commit({ reached, logged, delivered }: Ledger): Promise<void> {
     if (!reached) return;
     const { queue, cursor } = this.post;
@@ -62,14 +77,17 @@ export class Marker {
       const { id, position } = transaction;
       this.logged = { transaction: id, position, ordinal: change.ordinal, parts: logged.checkpoint.parts };
     }
+    this.isReplaying = true;
     await this.write(reached.checkpoint, { delivered, witness: reached.changes[0]?.transaction.id });
     this.open = undefined;
   }
 
   private write(checkpoint: Checkpoint, rest: Pick<Progress, "delivered" | "witness">): Promise<void> {
     const { queue, cursor } = this.post;
+    this.isReplaying &&= checkpoint.sequence < cursor.replayed;
+    const { logged, isReplaying } = this;
     const { id, generation } = cursor;
-    const progress = { queue: queue.id, cursor: id, ...checkpoint, ...rest, generation, logged: this.logged };
+    const progress = { queue: queue.id, cursor: id, ...checkpoint, ...rest, generation, isReplaying, logged };
     return this.journal.commit({ progress: progressText(progress), snapshots: this.snapshotsText(checkpoint) });
   }
 

@@ -1,4 +1,5 @@
 import type { Subscription } from "../../config/subscriptions.js";
+import type { QueuedChange } from "../../model/change.js";
 import type { Cursor } from "../../queue/cursor.js";
 import type { Queue } from "../../queue/queue.js";
 import type { Reporter } from "../reporter.js";
@@ -17,8 +18,14 @@ export interface Post {
   progressed(): void;
 }
 
-/** Gives up messages of a best-effort subscription. */
-export function dropMessages({ cursor, reporter }: Post, count: number, reason: string): void {
-  cursor.drop(count);
-  reporter.dropped(cursor.dropped, reason);
+export function setAside(post: Post, event: string, changes: readonly QueuedChange[], reason: string): void {
+  post.cursor.setAside(event, changes, reason);
+  post.reporter.skipped(event, reason);
+}
+
+/** Gives up an event of a best-effort subscription. A retry stays the exception that it was. */
+export function drop(post: Post, event: string, changes: readonly QueuedChange[], reason: string): void {
+  const { cursor, reporter } = post;
+  if (changes[0]?.transaction.retry) setAside(post, event, changes, reason);
+  else reporter.dropped(cursor.drop(), reason);
 }

@@ -1,6 +1,7 @@
 import type { Journal } from "../../contracts/connector.js";
 import { unlessAborted } from "../../contracts/deadline.js";
 import { RepcastError } from "../../model/errors.js";
+import { suspensionReason, unfinishedReplay } from "../../queue/halts.js";
 import { inherit } from "./inheritance.js";
 import { type Logged, type Progress, parseMark, type Snapshots } from "./mark.js";
 import { Marker } from "./marker.js";
@@ -25,35 +26,39 @@ const fenced = (): RepcastError =>
 function catchUpWith(mark: Progress, { queue, cursor }: Post, sizeLimit: number): boolean {
   const { source, subscription, checkpoint } = cursor;
   if (mark.sequence <= checkpoint.sequence) return true;
-  if (queue.changesAfter(source, mark.sequence - 1)[0]?.transaction.id !== mark.witness) return false;
+  if (!mark.witness || queue.changesAfter(source, mark.sequence - 1)[0]?.transaction.id !== mark.witness) return false;
   const withheld = queue.exceptions.eventsAfter(subscription, checkpoint.sequence);
   const confirmed = mark.delivered - cursor.delivered;
   cursor.move({ sequence: mark.sequence, parts: mark.parts }, { confirmed, withheld, sizeLimit });
   return true;
 }
 
-async function passDelivered(logged: Logged, post: Post, signal: AbortSignal): Promise<void> {
+/** False if the queue does not have that change. */
+async function passDelivered(logged: Logged, post: Post, signal: AbortSignal): Promise<boolean> {
   const { queue, cursor, reporter } = post;
   reporter.update({ state: "starting", reason: `looking for ${logged.position}, where the checkpoint stands` });
   cursor.isSeeking = true;
   const place = await seek(post, logged, signal).finally(() => {
     cursor.isSeeking = false;
   });
-  if (!place) return;
+  if (!place) return false;
   queue.flush();
   queue.controls.passOver(cursor.subscription, place);
   cursor.reload();
   reporter.log.info(`going on after ${logged.position}, where the checkpoint stands`);
+  return true;
 }
 
 /** Goes on from the mark of another agent, or of this queue before it was put back. */
 async function succeed(mark: Progress, snapshots: Snapshots, post: Post, signal: AbortSignal): Promise<void> {
   const { queue, cursor, upstream } = post;
-  if (mark.logged) await passDelivered(mark.logged, post, signal);
+  const isFound = mark.logged && (await passDelivered(mark.logged, post, signal));
   if (cursor.isHeir) await upstream.ready(signal);
   queue.flush();
   queue.atomically(() => {
     if (cursor.isHeir) inherit(queue, cursor.subscription, snapshots);
+    if (mark.isReplaying && !isFound)
+      queue.controls.suspend(cursor.subscription, unfinishedReplay(cursor.subscription));
     queue.controls.join(cursor.subscription, mark.generation);
   });
   cursor.reload();
@@ -71,16 +76,20 @@ export async function recover(journal: Journal, post: Post, how: Recovery): Prom
   const { signal } = how;
   const stored = await unlessAborted(journal.recover(), signal);
   const { progress: mark, snapshots } = stored ? parseMark(stored) : {};
-  const marker = new Marker(journal, post, mark?.logged);
+  const marker = new Marker(journal, post, mark);
   const isOwn = mark?.queue === queue.id && !cursor.isHeir;
   // Where agents share a source, its lock decides between them.
   if (mark && !isOwn && how.hasJoined && subscription.source.acknowledge === "queued") throw fenced();
   // A replay overrules the marks before it, and so does a subscription that was dropped and begun afresh.
   const counts = mark && snapshots && mark.generation >= cursor.generation && !(isOwn && mark.cursor !== cursor.id);
   const isCurrent = counts && isOwn && mark.generation === cursor.generation;
-  if (isCurrent && catchUpWith(mark, post, how.sizeLimit)) return marker;
+  if (isCurrent && catchUpWith(mark, post, how.sizeLimit)) {
+    await marker.noteEndOfReplay();
+    return marker;
+  }
   if (counts) await succeed(mark, snapshots, post, signal);
   else inheritNothing(post);
   await marker.claim();
+  if (cursor.suspended) throw new RepcastError("integrity", suspensionReason(cursor.subscription, cursor.suspended));
   return marker;
 }

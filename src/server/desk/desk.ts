@@ -1,5 +1,5 @@
 import type { Config } from "../../config/load.js";
-import { suggest } from "../../contracts/spelling.js";
+import { suggestNearest } from "../../contracts/spelling.js";
 import { RepcastError } from "../../model/errors.js";
 import type { Queue } from "../../queue/queue.js";
 import type { CursorRecord } from "../../queue/view.js";
@@ -26,7 +26,8 @@ export function cursorNamed(cursors: readonly CursorRecord[], name: string): Cur
   const cursor = cursors.find(({ subscription }) => subscription === name);
   if (cursor) return cursor;
   const names = cursors.map(({ subscription }) => subscription);
-  throw new RepcastError("configuration", `the queue has no subscription ${name}`, suggest(name, names));
+  const remedy = suggestNearest(name, names) ?? "A subscription gets there when the agent first runs with it.";
+  throw new RepcastError("configuration", `the queue has no subscription ${name}`, remedy);
 }
 
 /** A standby's backlog is given up when it takes over, so nothing that is put there would be sent. */

@@ -1,6 +1,7 @@
 import { counted } from "../../contracts/units.js";
 import { RepcastError } from "../../model/errors.js";
-import type { Exception } from "../../queue/exceptions.js";
+import type { Exception, Retried } from "../../queue/exceptions.js";
+import type { Queue } from "../../queue/queue.js";
 import type { QueueView } from "../../queue/view.js";
 import { cursorNamed, type Desk, requireActive } from "./desk.js";
 import { Overwrites } from "./overwrites.js";
@@ -13,7 +14,8 @@ const MOST_RISKS_SHOWN = 10;
 export type Choice = { readonly ids: readonly number[] } | { readonly subscription: string | null };
 
 export interface Retries {
-  readonly ids: readonly number[];
+  readonly retried: readonly Retried[];
+  readonly newestId: number;
   readonly hasMore: boolean;
 }
 
@@ -60,6 +62,14 @@ function refusal(risks: readonly [Exception, string][]): RepcastError {
   return new RepcastError("setup", `${lines.join("\n")}\nNothing was retried.${more} ${remedy}`);
 }
 
+function requeue(exceptions: readonly Exception[], source: string, queue: Queue): void {
+  for (const [index, exception] of exceptions.entries()) {
+    // The retry of a delete brings its tombstone.
+    if (exception.event === `${exceptions[index - 1]?.event}:t`) queue.controls.joinRetry(exception, source);
+    else queue.controls.requeue(exception, source, queue.exceptions.changesOf(exception));
+  }
+}
+
 /** Puts exceptions at the head of the queue, in the order in which they first stood there. Answers in JSON. */
 export async function retryExceptions(choice: Choice, force: boolean, desk: Desk): Promise<string[]> {
   const { queue } = desk;
@@ -79,10 +89,12 @@ export async function retryExceptions(choice: Choice, force: boolean, desk: Desk
   const risks = searches.flatMap((search) => [...search.risks]);
   if (risks.length > 0) throw refusal(risks);
   queue.atomically(() => {
-    for (const { cursor, own } of groups)
-      for (const exception of own)
-        queue.controls.requeue(exception, cursor.source, queue.exceptions.changesOf(exception));
+    for (const { cursor, own } of groups) requeue(own, cursor.source, queue);
   });
-  const retries: Retries = { ids: exceptions.map(({ id }) => id), hasMore: exceptions.length === MOST_RETRIES };
+  const retries: Retries = {
+    retried: exceptions.map(({ id, subscription, sequence }) => ({ id, subscription, sequence })),
+    newestId: queue.exceptions.newestId,
+    hasMore: exceptions.length === MOST_RETRIES,
+  };
   return [JSON.stringify(retries)];
 }

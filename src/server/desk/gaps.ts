@@ -76,6 +76,7 @@ async function pass(
   queue.atomically(() => {
     queue.restartAt(name, next);
     queue.noteRival(name, false);
+    if (isOvertaken) queue.noteTakeover(name);
     for (const cursor of stale) queue.skipBacklog(cursor);
     for (const [subscription, tables] of takenBy) {
       const earlier = queue.roster<Roster>(subscription.name);

@@ -6,7 +6,7 @@ import type { Queue } from "../../queue/queue.js";
 import type { CursorRecord } from "../../queue/view.js";
 import { changeId } from "../../render/composer.js";
 
-const PRUNED = "the queue no longer has the changes that came after it";
+const PRUNED = "the queue does not have all the changes that came after it";
 const [EVERY_ROW, SOME_ROW] = ["*", "+"];
 
 const nameOf = perShape(qualifiedName);
@@ -38,9 +38,11 @@ export class Overwrites {
     private readonly cursor: CursorRecord,
     private readonly exceptions: readonly Exception[],
   ) {
+    const resumed = queue.resumedAt(cursor.source) ?? 0;
     for (const exception of exceptions) {
       const { sequence } = exception;
-      if (sequence === null || queue.hasPruned(cursor.source, sequence)) this.risks.set(exception, PRUNED);
+      if (sequence === null || sequence <= resumed || queue.hasPruned(cursor.source, sequence))
+        this.risks.set(exception, PRUNED);
       else this.watch(exception, sequence);
     }
   }
@@ -84,7 +86,7 @@ export class Overwrites {
     const rows = keysOf(change)?.concat(EVERY_ROW) ?? [SOME_ROW];
     const concerned = rows.flatMap((row) => this.watchers.get(`${table} ${row}`) ?? []);
     // A newer change that is an exception too has overwritten nothing yet.
-    if (concerned.length === 0 || this.queue.exceptions.holds(this.cursor.subscription, changeId(queued))) return;
+    if (concerned.length === 0 || this.queue.exceptions.holds(this.cursor.subscription, queued)) return;
     for (const watchers of concerned) {
       for (const watcher of watchers) {
         const { exception, last } = watcher;

@@ -25,8 +25,12 @@ async function judgeFor(since: Exclude<Since, "earliest">, subscription: string,
   );
 }
 
+/** Before a takeover, the history lacks what the other agent read, so old rows would have the last word. */
+const earliestOf = (queue: QueueView, source: string): number =>
+  Math.max(queue.earliest(source), queue.resumedAt(source) ?? 0);
+
 function tooOld(queue: QueueView, { source }: CursorRecord): RepcastError {
-  const oldest = queue.changesAfter(source, queue.earliest(source))[0]?.transaction;
+  const oldest = queue.changesAfter(source, earliestOf(queue, source))[0]?.transaction;
   const reach = oldest ? `begins at ${oldest.commitTime}, position ${oldest.position}` : "is empty";
   const remedy = "Send what there is with --since earliest, or the rows as they are with repcast snapshot.";
   return new RepcastError("setup", `the queue's history does not reach that: it ${reach}`, remedy);
@@ -42,10 +46,13 @@ async function startOf(
   const { source, subscription } = cursor;
   const judge = await judgeFor(since, subscription, desk);
   let [first, end]: [QueuedChange | undefined, number] = [undefined, cursor.sequence];
-  while (end > 0 && !queue.hasPruned(source, end - 1)) {
+  let hasMetLog = false;
+  const resumed = queue.resumedAt(source);
+  while (end > (resumed ?? 0) && !queue.hasPruned(source, end - 1)) {
     const after = queue.chunkAt(source, end)?.after ?? 0;
     const isOwn = queue.endOfForeign(source, after, subscription) === undefined;
     const changes = isOwn ? queue.changesAfter(source, after).slice(0, end - after) : [];
+    hasMetLog ||= changes.some(isFromLog);
     const index = changes.findIndex(judge);
     first = changes[index] ?? first;
     if (changes.slice(0, index < 0 ? undefined : index).some((queued) => judge(queued) === false))
@@ -53,10 +60,15 @@ async function startOf(
     end = after;
     await nextTurn();
   }
+  if (hasMetLog && !first) {
+    const remedy = "Give a position in the form that a json message has: a GTID, where the server gives them.";
+    throw new RepcastError("configuration", "--since cannot be compared with the positions in the queue", remedy);
+  }
   const isWhole =
-    "timeMs" in since
-      ? end === 0 || since.timeMs > (queue.prunedUntilMs(source) ?? Number.POSITIVE_INFINITY)
-      : first && (end === 0 || first.transaction.position.toLowerCase() === since.position.toLowerCase());
+    (end === 0 && resumed === undefined) ||
+    ("timeMs" in since
+      ? since.timeMs > (queue.missingUntilMs(source) ?? Number.POSITIVE_INFINITY)
+      : first?.transaction.position.toLowerCase() === since.position.toLowerCase());
   if (!isWhole) throw tooOld(queue, cursor);
   return first && first.sequence - 1;
 }
@@ -71,7 +83,7 @@ export async function replay(subscription: string, since: Since, desk: Desk): Pr
   const found = since === "earliest" ? undefined : await startOf(since, before, desk);
   return whileHalted(desk, subscription, (cursor) => {
     const { source, sequence, suspended } = cursor;
-    const earliest = queue.earliest(source);
+    const earliest = earliestOf(queue, source);
     const start = since === "earliest" ? earliest : (found ?? sequence);
     if (start >= sequence) return [`${subscription} has passed no change since then, so there is nothing to replay.`];
     if (start < earliest) throw tooOld(queue, cursor);

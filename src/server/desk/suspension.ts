@@ -4,8 +4,8 @@ import { cursorNamed, type Desk, whenItRuns, whileHalted } from "./desk.js";
 
 export function suspend(subscription: string, desk: Desk): Promise<string[]> {
   return whileHalted(desk, subscription, ({ suspended }) => {
-    if (suspended) return [`${subscription} has been suspended since ${suspended}.`];
-    desk.queue.controls.suspend(subscription, new Date().toISOString());
+    if (suspended) return [`${subscription} is already suspended: ${suspended}.`];
+    desk.queue.controls.suspend(subscription, `an operator suspended it at ${new Date().toISOString()}`);
     return [`Suspended ${subscription}. Its changes wait in the queue until repcast resume ${subscription}.`];
   });
 }

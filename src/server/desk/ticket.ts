@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { LONGEST_TIMER_MS } from "../../contracts/deadline.js";
 import { suggest } from "../../contracts/spelling.js";
 import { messageOf, RepcastError } from "../../model/errors.js";
 import type { Health } from "../../model/health.js";
@@ -89,7 +90,6 @@ class Ticket {
 
 /** Returns each stamp as JSON. */
 export async function sendTickets({ name, timeoutMs }: TicketRequest, desk: Desk): Promise<string[]> {
-  if (!desk.agent) throw new RepcastError("setup", "no agent is running, and a ticket needs one", "Start repcast run.");
   const { subscriptions } = await desk.config();
   const namesOf = ({ name, source }: (typeof subscriptions)[number]): string[] => [source.settings.name, name];
   const wanted = subscriptions.filter((one) => name === undefined || namesOf(one).includes(name));
@@ -103,7 +103,7 @@ export async function sendTickets({ name, timeoutMs }: TicketRequest, desk: Desk
     const { name } = source.settings;
     if (!first) return [{ source: name, stage: "source", ...explain("the reader", desk.queue.health("reader", name)) }];
     const expiry = new AbortController();
-    const timer = setTimeout(() => expiry.abort(), timeoutMs);
+    const timer = setTimeout(() => expiry.abort(), Math.min(timeoutMs, LONGEST_TIMER_MS));
     const signal = AbortSignal.any([expiry.signal, first.shutdown.stopping]);
     return new Ticket([first, ...others], signal).send().finally(() => clearTimeout(timer));
   });

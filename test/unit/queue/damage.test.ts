@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { RepcastError } from "../../../src/model/errors.js";
 import { Queue } from "../../../src/queue/queue.js";
 import { peek, QueueView } from "../../../src/queue/view.js";
+import { IS_FULL_RUN } from "../../support/matrix.js";
 import { readAll, temporaryFolder, writerFor } from "./support.js";
 
 /** A closed queue with small transactions, and one that was staged in pieces. */
@@ -83,7 +84,7 @@ test("whichever bit is flipped, the changes are read as they were stored, or the
       found++;
     }
   });
-  fc.assert(property, { seed: 20_400_507, numRuns: Number(process.env.RUNS ?? 300) });
+  fc.assert(property, { seed: 20_400_507, numRuns: IS_FULL_RUN ? 3000 : 200 });
   expect(found).toBeGreaterThan(0);
 }, 600_000);
 

@@ -1,7 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { ATOMIC_BYTES, FakeJournal, StagedAgent, subscriptionTo, transactionId } from "./stage.js";
+import { describe, expect, test, vi } from "vitest";
+import { UNAVAILABLE } from "../../../src/model/change.js";
+import { IS_FULL_RUN } from "../../support/matrix.js";
+import { ORDERS, TRANSACTION } from "../render/harness.js";
+import { ATOMIC_BYTES, FakeJournal, StagedAgent, staged, subscriptionTo, transactionId } from "./stage.js";
 
 // Backoff would only make these slow.
 vi.mock("node:timers/promises", async (original) => {
@@ -72,7 +75,7 @@ test("through failures, kills, restored folders and takeovers, each change shows
     if (steps.every((one) => one.do !== "take over" && one.do !== "restore"))
       expect(counts).toEqual([idsIn(log).length, log.flat().filter((note) => note === "poison").length]);
   });
-  await fc.assert(property, { seed: 20_400_505, numRuns: Number(process.env.RUNS ?? 40) });
+  await fc.assert(property, { seed: 20_400_505, numRuns: IS_FULL_RUN ? 300 : 30 });
 }, 600_000);
 
 test("under per: transaction, the parts go on where they were", async () => {
@@ -85,18 +88,8 @@ test("under per: transaction, the parts go on where they were", async () => {
     };
     expect(await deliver(steps)).toEqual(await deliver(steps.filter((one) => one.do === "commit")));
   });
-  await fc.assert(property, { seed: 20_400_506, numRuns: Number(process.env.RUNS ?? 15) });
+  await fc.assert(property, { seed: 20_400_506, numRuns: IS_FULL_RUN ? 100 : 8 });
 }, 600_000);
-
-async function staged(
-  log: string[][],
-  { settings = {}, acknowledge = "delivered", destination = new FakeJournal() } = {},
-) {
-  const agent = new StagedAgent(await subscriptionTo(destination, settings, acknowledge), log);
-  onTestFinished(() => agent.end());
-  await agent.settle();
-  return { agent, destination };
-}
 
 test("a refusal holds back its whole transaction and no earlier one, until it is skipped", async () => {
   const log = [["a"], ["a", "a"], ["a", "poison", "a"], ["a"]];
@@ -141,4 +134,54 @@ test("a mark that cannot be read suspends the subscription", async () => {
   const destination = Object.assign(new FakeJournal(), { mark: { progress: '{"format":2}', snapshots: "{}" } });
   const { agent } = await staged([["a"]], { destination });
   expect([agent.health.lastError.message, destination.visible]).toEqual([expect.stringMatching(/newer Repcast/), []]);
+});
+
+test("a mark that claims a place which a restored folder never reached passes over nothing", async () => {
+  const log = [["a"]];
+  const { agent, destination } = await staged(log);
+  agent.queue.flush();
+  const folder = agent.copy();
+  agent.queue.scans.order({ subscription: "main", run: "r", tables: [ORDERS] });
+  const changes = Array(3).fill({ op: "snapshot", table: ORDERS, old: null, new: ["1", "filtered"] });
+  const step = { source: "db", changes, rowsRead: 3, next: null, transactionAt: () => TRANSACTION };
+  agent.queue.scans.advance(agent.queue.scans.pending("main")[0], step);
+  await agent.settle();
+  destination.mark = undefined;
+  await agent.ask({ kind: "resume" });
+  await agent.end();
+  const restored = await staged(log, { destination, folder });
+  log.push(["a"], ["a"]);
+  await restored.agent.settle();
+  expect(destination.visible).toEqual(idsIn(log));
+});
+
+test("where messages show before their commit, those before a suspension are committed", async () => {
+  const destination = Object.assign(new FakeJournal(), { isAtomic: false });
+  const { agent } = await staged([["a", UNAVAILABLE]], { destination });
+  expect([agent.health.state, destination.visible]).toEqual(["suspended", [`${transactionId(0)}:0`]]);
+});
+
+describe("a takeover", () => {
+  const REPLAY = { kind: "replay", since: "earliest" };
+
+  test("within a replay that it cannot finish suspends the subscription until it is resumed", async () => {
+    const log = [["a"], ["b"]];
+    const { agent, destination } = await staged(log);
+    destination.refused = '"b"';
+    await agent.ask(REPLAY);
+    await agent.end();
+    log.push(["c"]);
+    const heir = (await staged(log, { destination, read: 2, isHeir: true })).agent;
+    expect(heir.health.lastError.message).toMatch(/cut a replay short.*repcast snapshot main.*repcast resume main/);
+    await heir.ask({ kind: "resume" });
+    expect(destination.visible).toEqual([0, 1, 0, 2].map((index) => `${transactionId(index)}:0`));
+  });
+
+  test("after a replay that ended among filtered changes goes on", async () => {
+    const log = [["a"], ["filtered"]];
+    const { agent, destination } = await staged(log);
+    await agent.ask(REPLAY);
+    await agent.end();
+    expect((await staged(log, { destination, read: 2, isHeir: true })).agent.health.state).toBe("running");
+  });
 });

@@ -1,8 +1,10 @@
 import { cpSync } from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { onTestFinished } from "vitest";
 import { RepcastError } from "../../../src/model/errors.js";
 import { Queue } from "../../../src/queue/queue.js";
 import { Duty } from "../../../src/server/delivery/duty.js";
+import { carryOut } from "../../../src/server/desk/requests.js";
 import { Reporter } from "../../../src/server/reporter.js";
 import { Stopper } from "../../../src/server/shutdown.js";
 import { Upstream } from "../../../src/server/upstream.js";
@@ -20,6 +22,8 @@ export class FakeJournal {
   mark;
   /** `write`, `commit`, or `answer` for a commit that takes effect and is not confirmed. */
   faults: string[] = [];
+  refused = "poison";
+  isAtomic = true;
   private epoch = 0;
 
   get visible(): string[] {
@@ -36,6 +40,7 @@ export class FakeJournal {
       if (epoch !== this.epoch) throw new RepcastError("transient", "fenced");
     };
     const journal = {
+      isAtomic: this.isAtomic,
       atomicBytes: ATOMIC_BYTES,
       recover: async () => {
         epoch = ++this.epoch;
@@ -50,7 +55,7 @@ export class FakeJournal {
     };
     const write = async (messages) => {
       await pass("write");
-      const index = messages.findIndex(({ body }) => body.includes("poison"));
+      const index = messages.findIndex(({ body }) => body.includes(this.refused));
       pending.push(...messages.slice(0, index < 0 ? undefined : index).map(({ id }) => id));
       if (index < 0) return { settled: messages.length, refusals: [] };
       return { settled: index + 1, refusals: [{ index, reason: "it is poison" }] };
@@ -91,6 +96,7 @@ export class StagedAgent {
     if (!queue.bookmark("db").memo) queue.saveBookmark("db", { position: String(read), memo: {} });
     const cursor = queue.cursor("main", "db", "now", subscription.recipe);
     if (isHeir) queue.controls.makeHeir("main");
+    if (isHeir) queue.noteTakeover("db");
     cursor.reload();
     const upstream = new Upstream("db", queue);
     upstream.stream = { catchUp: async () => nextTurn().then(() => this.stopper.stopping.aborted || this.read()) };
@@ -103,6 +109,17 @@ export class StagedAgent {
 
   get health() {
     return this.duty.post.reporter.health;
+  }
+
+  /** Carries out an operator's request, and delivers what follows from it. */
+  async ask(request): Promise<string[]> {
+    const config = async () => ({ subscriptions: [this.duty.post.subscription] });
+    const desk = { queue: this.queue, agent: { dutyOf: () => this.duty }, config };
+    const answer = await carryOut({ subscription: "main", ...request }, desk);
+    await nextTurn();
+    await this.settle();
+    this.queue.flush();
+    return answer;
   }
 
   /** Queues the rest of the log. */
@@ -131,8 +148,18 @@ export class StagedAgent {
   }
 
   async end(): Promise<void> {
+    if (this.stopper.deadline.aborted) return;
     this.stopper.cut();
     await this.ended;
     this.queue.close();
   }
+}
+
+/** An agent that has delivered what it can of `log`, for the length of a test. */
+export async function staged(log: string[][], how = {}) {
+  const { settings = {}, acknowledge = "delivered", destination = new FakeJournal(), ...start } = how;
+  const agent = new StagedAgent(await subscriptionTo(destination, settings, acknowledge), log, start);
+  onTestFinished(() => agent.end());
+  await agent.settle();
+  return { agent, destination };
 }
