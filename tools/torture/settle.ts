@@ -6,12 +6,14 @@ import { markersOf } from "./subscriptions.js";
 
 /** Several times the agent's longest wait between attempts. */
 const PATIENCE_MS = 90_000;
-const LOOK_EVERY_MS = 100;
+/** Each look starts a process, so a long wait looks ever less often. */
+const LOOK_STEP_MS = 100;
+const LONGEST_LOOK_MS = 2000;
 
 /** Waits until `awaited` gives nothing, for as long as the agent makes progress. */
 async function watch({ agent }: Arena, signal: AbortSignal, awaited: (status: Status) => string[]): Promise<void> {
   let [progress, progressMs] = [-1, 0];
-  for (; ; await sleep(LOOK_EVERY_MS, undefined, { signal })) {
+  for (let looks = 1; ; await sleep(Math.min(looks++ * LOOK_STEP_MS, LONGEST_LOOK_MS), undefined, { signal })) {
     const status = await agent.status();
     const names = awaited(status);
     if (names.length === 0) return;

@@ -7,7 +7,7 @@ import type { AgentFaultKind, Fault, FaultKind, SiteFaultKind } from "./plan.js"
 import type { Site } from "./sites.js";
 
 /** How long a fault waits for something to strike. */
-const AIM_MS = 4000;
+const AIM_MS = 6000;
 const BACKLOG_TRANSACTIONS = 100;
 const READING = "reading the log";
 
@@ -50,9 +50,10 @@ async function killWithBacklog({ agent, banks }: Arena, extent: number): Struck 
 
 async function strikeAgent(arena: Arena, kind: AgentFaultKind, extent: number): Struck {
   const { agent, timeoutMs } = arena;
+  // On a slow machine, one kill after another would otherwise leave it no time to work.
+  await waitUntil(() => agent.log.includes(READING), AIM_MS);
   // Until Node has loaded the agent, these signals end it as they end any process.
-  if ((kind === "reload" || kind === "terminate") && !(await waitUntil(() => agent.log !== "", AIM_MS)))
-    return undefined;
+  if ((kind === "reload" || kind === "terminate") && agent.log === "") return undefined;
   if (kind === "reload") return agent.signal("SIGHUP") ? kind : undefined;
   if (kind === "short freeze" || kind === "long freeze") {
     if (!agent.signal("SIGSTOP")) return undefined;
