@@ -56,7 +56,7 @@ test("a variable may be a whole URL, a keyword, a number or a truth value", asyn
   const url = "kafka://me:a%40b@k1";
   const [one] = (await load(content, { PER: "transaction", URL: url, TLS: "true", COUNT: "6" })).subscriptions;
   expect(one.destination.settings).toMatchObject({ url, options: { tls: true } });
-  expect(one).toMatchObject({ recipe: { per: "transaction" }, target: { create: { partitions: 6 } } });
+  expect(one).toMatchObject({ recipe: { per: "transaction" }, outlet: { target: { create: { partitions: 6 } } } });
 });
 
 test("an unset variable is refused in a value, and ignored in a comment", async () => {
