@@ -18,7 +18,7 @@ test("snapshot sends the chosen tables and rows through a running agent, with ne
 
 test("a mistake in the command is named, and orders nothing", async () => {
   const rig = await createRig(filled(1));
-  expect(await rig.repcast("snapshot", "main")).toMatchObject(failure(1, /Start the agent|has not run/));
+  expect(await rig.repcast("snapshot", "main")).toMatchObject(failure(1, /no agent has run.*Start repcast run/));
   await rig.once();
   for (const [args, pattern] of [
     [["mian"], /main/],
