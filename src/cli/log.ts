@@ -1,3 +1,4 @@
+import { format } from "node:util";
 import { pino } from "pino";
 import type { Log } from "../contracts/log.js";
 import type { FootLine } from "./display/progress.js";
@@ -26,4 +27,12 @@ export function createLog(foot?: FootLine): Log {
   if (foot) return terminalLog(foot, "");
   const formatters = { level: (level: string) => ({ level }) };
   return pino({ base: null, timestamp: pino.stdTimeFunctions.isoTime, formatters }, process.stderr);
+}
+
+/** Libraries and Node print their warnings there. That would break the log's JSON, or the messages on standard output. */
+export function divertConsole(log: Log): void {
+  const diverted = log.child({ from: "console" });
+  for (const method of ["debug", "log", "info", "warn", "error"] as const) {
+    console[method] = (...parts: unknown[]) => diverted.warn(format(...parts));
+  }
 }

@@ -6,7 +6,7 @@ import { Agent } from "../server/agent.js";
 import type { GlobalOptions } from "./arguments.js";
 import { FootLine, progressBar } from "./display/progress.js";
 import { keepHeapSmall } from "./heap.js";
-import { createLog } from "./log.js";
+import { createLog, divertConsole } from "./log.js";
 import { EXIT, exitCodeFor } from "./terminal.js";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
@@ -30,6 +30,7 @@ export default async function run({ config: path, once, timeout }: Options): Pro
   keepHeapSmall();
   const foot = process.stderr.isTTY ? new FootLine(process.stderr) : undefined;
   const log = createLog(foot);
+  divertConsole(log);
   let reload = (): unknown => log.warn("SIGHUP came while the agent was starting, and was ignored");
   process.on("SIGHUP", () => reload());
   let drawing: NodeJS.Timeout | undefined;

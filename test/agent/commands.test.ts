@@ -151,11 +151,15 @@ test("status tells a running agent from a killed one, and from none", async () =
 test("run logs JSON, leaves standard output to file:-, and repeats nothing after SIGTERM", async () => {
   const rig = await createRig();
   rig.configure({ connections: { out: "file:-" } });
+  const chatter = 'console.log("from a %s", "library"); console.error("so is this"); process.emitWarning("from Node");';
+  rig.project.write("library.mjs", `process.on("SIGHUP", () => { ${chatter} });`);
+  rig.project.env.NODE_OPTIONS = "--import ./library.mjs";
   const agent = await rig.run();
   agent.child.kill("SIGHUP");
   await rig.sql("INSERT INTO t VALUES (1)");
   await eventually(() => expect(agent.output.stdout).toContain("\n"));
   const { code, stdout, stderr } = await agent.stop();
+  expect(stderr).toMatch(/from a library.*so is this.*from Node/s);
   expect([code, JSON.parse(stdout).key]).toEqual([0, '{"id":1}']);
   for (const line of stderr.trim().split("\n"))
     expect(JSON.parse(line)).toMatchObject({ level: expect.any(String), msg: expect.any(String) });

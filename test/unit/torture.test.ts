@@ -58,6 +58,7 @@ describe("a torture run's plan", () => {
 describe("the watch on the agent", () => {
   test.each([
     ["(node:7) MaxListenersExceededWarning", /not of its log/],
+    ['{"level":"warn","from":"console","msg":"(node:7) MaxListenersExceededWarning"}', /Node warned/],
     ["null", /not of its log/],
     [JSON.stringify({ level: "warn", msg: "TypeError: x\n    at run (file:///agent.js:3:9)" }), /a stack/],
     [JSON.stringify({ level: "error", subscription: "orders", msg: "too large" }), /orders was suspended/],

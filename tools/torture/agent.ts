@@ -26,6 +26,7 @@ export function problemIn(line: string): string | undefined {
   } catch {}
   if (typeof entry?.msg !== "string") return `the agent wrote a line that is not of its log: ${line}`;
   if (Object.values(entry).some((value) => STACK_FRAME.test(String(value)))) return `the agent logged a stack: ${line}`;
+  if (entry.from === "console" && entry.msg.startsWith("(node:")) return `Node warned the agent: ${line}`;
   // A restart would lift a suspension before `status` is asked. An error without a part is a refused reload, or an exit.
   const part = entry.subscription ?? entry.reader;
   return entry.level === "error" && part ? `${part} was suspended: ${entry.msg}` : undefined;
