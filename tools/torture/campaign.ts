@@ -46,7 +46,7 @@ export class Campaign {
   }
 
   /** Ends with every fault undone, the writers paused and everything delivered. */
-  async run(arena: Arena, afterRound: () => Promise<void>): Promise<void> {
+  async run(arena: Arena): Promise<void> {
     const { faults } = this.options;
     const plan = planFaults(this.options);
     while (this.hits.length < faults) {
@@ -57,7 +57,6 @@ export class Campaign {
         await Promise.all(this.underWay.values());
       }
       await settle(arena, this.signal);
-      await afterRound();
       progress(`${this.hits.length} of ${faults} faults have struck, and the agent has caught up`);
     }
   }

@@ -1,4 +1,3 @@
-import { closeSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { kcatProgram } from "../servers/index.js";
@@ -17,23 +16,10 @@ const MARKER_DELAY_MS = 2000;
 export type Finding = Subscription & Verdict;
 
 async function read({ name, destination }: Subscription, { sites }: Arena, folder: string, take: Take): Promise<void> {
-  if (destination === "file" || destination === "jms") await readFile(join(folder, fileOf(name)), take);
-  if (destination === "file") return;
+  if (destination === "file") return readFile(join(folder, fileOf(name)), take);
   const { url } = sites.get(destination) as Site;
   if (destination === "kafka") return readKafka(await kcatProgram(), url, name, take);
   return (destination === "amqp" ? readAmqp : readJms)(url, name, take);
-}
-
-/**
- * Moves what Artemis holds into files, while no fault is under way. Left there, a long run's messages would make it
- * page, and Artemis 2.57 reorders messages while it pages, whoever sends them.
- */
-export async function collect(subscriptions: readonly Subscription[], { sites }: Arena, folder: string): Promise<void> {
-  for (const { name } of subscriptions.filter(({ destination }) => destination === "jms")) {
-    const file = openSync(join(folder, fileOf(name)), "a");
-    const keep: Take = (message) => void writeSync(file, `${JSON.stringify(message)}\n`);
-    await readJms((sites.get("jms") as Site).url, name, keep).finally(() => closeSync(file));
-  }
 }
 
 /** Has the checker hold what each subscription's destination has against its source's tables. */

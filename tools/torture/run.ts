@@ -8,7 +8,7 @@ import { ScratchProject } from "../scratch/project.js";
 import { Agent, type Witness } from "./agent.js";
 import { Bank } from "./bank.js";
 import { Campaign } from "./campaign.js";
-import { collect, type Finding, inspect } from "./inspect.js";
+import { type Finding, inspect } from "./inspect.js";
 import { type Options, type SiteName, sitesOf } from "./options.js";
 import type { Report } from "./report.js";
 import { sabotagedBuild } from "./sabotage.js";
@@ -86,7 +86,7 @@ export class Run {
     await awaitReading(arena, signal);
     for (const { database } of banks) await database.query(OPEN_ACCOUNTS);
     await settle(arena, signal);
-    await this.campaign.run(arena, () => collect(subscriptions, arena, project.folder));
+    await this.campaign.run(arena);
     await agent.end("SIGTERM");
     return inspect(subscriptions, arena, project.folder);
   }
