@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createRig, eventually, KEYED_TABLE, upTo } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const idsOf = (messages) => messages.map(({ key }) => JSON.parse(key).id);
 
@@ -88,7 +89,7 @@ describe("tail", () => {
     expect(lines.at(-1).replace(/^\S+Z /, "")).toBe(`main insert public.t {"id":15} ${id} ${body}`);
   });
 
-  test("follows from before the first agent starts, and across a restart", async () => {
+  slowTest("follows from before the first agent starts, and across a restart", async () => {
     const rig = await createRig();
     const tail = rig.project.start("tail", "main", "--json");
     await eventually(() => expect(tail.output.stderr).toContain("No agent has run"));
@@ -229,7 +230,7 @@ describe("a subscription with a backlog", () => {
   });
 });
 
-test("two sources are read side by side, and one that is no longer read is pointed out", async () => {
+slowTest("two sources are read side by side, and one that is no longer read is pointed out", async () => {
   const [rig, other] = [await createRig(), await createRig()];
   const second = { ...rig.subscription(), from: { connection: "other", tables: ["t"] } };
   rig.configure({ connections: { other: other.database.url }, subscriptions: { main: rig.subscription(), second } });

@@ -16,7 +16,7 @@ import { createRig, eventually } from "../support/rig.js";
 const ROWS = 300;
 const PAIRS = [
   ["PostgreSQL", () => startPostgres({ version: "18" }), startPostgresStandby],
-  ["MySQL", () => startMysql(), startMysqlReplica],
+  ...inFullRun(["MySQL", () => startMysql(), startMysqlReplica]),
   ...inFullRun(["MariaDB", () => startMariadb(), startMariadbReplica]),
 ];
 

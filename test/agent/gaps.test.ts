@@ -10,6 +10,7 @@ import { ScratchDatabase } from "../../tools/scratch/database.js";
 import { startPostgres } from "../../tools/servers/index.js";
 import { inFullRun } from "../support/matrix.js";
 import { createRig, eventually, failure, KEYED_TABLE } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const dropSlot = (rig) => rig.sql(`SELECT pg_drop_replication_slot('${rig.slot}')`);
 const dataOf = (rig) => join(rig.project.folder, "repcast-data");
@@ -69,7 +70,7 @@ describe("a gap stops the reader until it is accepted", () => {
     await rig.once();
   });
 
-  test("when a publication was narrowed for a while, even after a restart", async () => {
+  slowTest("when a publication was narrowed for a while, even after a restart", async () => {
     const rig = await createRig();
     const agent = await rig.run();
     await rig.sql(`ALTER PUBLICATION ${rig.slot} SET (publish = 'delete')`);
@@ -128,7 +129,7 @@ describe("a gap stops the reader until it is accepted", () => {
   });
 });
 
-test("a running agent accepts one source's gap, and refuses to skip where there is none", async () => {
+slowTest("a running agent accepts one source's gap, and refuses to skip where there is none", async () => {
   const [rig, other] = [await createRig(), await createRig()];
   const side = rig.subscription({ from: { connection: "other", tables: ["t"] }, to: "side" });
   const connections = { other: other.database.url, side: "file:side.jsonl" };
@@ -145,7 +146,7 @@ test("a running agent accepts one source's gap, and refuses to skip where there 
   await eventually(() => expect([rig.events(), rig.events("side.jsonl")]).toEqual([["snapshot 1"], ["insert 2"]]));
 });
 
-test("a source that is being read under load shows no gap to a visitor", async () => {
+slowTest("a source that is being read under load shows no gap to a visitor", async () => {
   const rig = await createRig(CHURNED_TABLE);
   await rig.run();
   await fill(rig.database, 100);

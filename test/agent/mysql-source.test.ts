@@ -5,6 +5,7 @@ import { startMariadb, startMysql } from "../../tools/servers/index.js";
 import { inFullRun } from "../support/matrix.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, failure, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 import { serverForSuite } from "../support/suite-server.js";
 
 const TWO_TABLES = `${KEYED_TABLE}; CREATE TABLE other LIKE t`;
@@ -79,7 +80,7 @@ describe.each([
     expect(rig.ids()).toEqual([1]);
   });
 
-  test("the server shuts down with the agent attached, and the agent resumes when it is back", async () => {
+  slowTest("the server shuts down with the agent attached, and the agent resumes when it is back", async () => {
     const rig = await newRig();
     await rig.run();
     await rig.sql("INSERT INTO t VALUES (1, '')");
@@ -173,7 +174,7 @@ describe.each([
   });
 });
 
-test("GTIDs are taken up when they are turned on, and given up when they are turned off", async () => {
+slowTest("GTIDs are taken up when they are turned on, and given up when they are turned off", async () => {
   const server = await startMysql({ settings: { gtid_mode: "OFF", enforce_gtid_consistency: "ON" } });
   onTestFinished(() => server.stop());
   const rig = await createRig(KEYED_TABLE, { serverUrl: server.url });
@@ -217,7 +218,7 @@ test.each([...inFullRun(["MySQL", "MYSQL_URL", startMysql]), ["MariaDB", "MARIAD
   },
 );
 
-test("a commit that waits for a semi-synchronous replica is no gap", async () => {
+slowTest("a commit that waits for a semi-synchronous replica is no gap", async () => {
   const server = await startMysql();
   onTestFinished(() => server.stop());
   const rig = await createRig(KEYED_TABLE, { serverUrl: server.url });

@@ -5,6 +5,7 @@ import { startPostgres } from "../../tools/servers/index.js";
 import { inFullRun } from "../support/matrix.js";
 import { startProxy } from "../support/proxy.js";
 import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const MEGABYTE = 2 ** 20;
 const insertRows = (rig, from: number, to: number) =>
@@ -95,7 +96,7 @@ describe("detach leaves alone", () => {
   const gaps = async (rig) =>
     (await rig.status()).subscriptions.filter(({ reason }) => reason?.includes("gap")).map(({ name }) => name);
 
-  test("a subscription that keeps up, while the detached one's backlog is being freed", async () => {
+  slowTest("a subscription that keeps up, while the detached one's backlog is being freed", async () => {
     const { rig } = await rigWithStuckSubscription({ maxSize: "10MB", whenFull: "detach" });
     await rig.run();
     for (const from of [1, 40_001]) {
@@ -143,34 +144,37 @@ describe("detach leaves alone", () => {
   });
 });
 
-test("what is left of a pruned transaction is counted by tail as missed, and is not where earliest starts", async () => {
-  const rig = await createRig();
-  const queue = { maxSize: "2MB" };
-  rig.configure({ queue });
-  await rig.once();
-  await insertRows(rig, 0, 0);
-  await rig.once();
-  const tail = rig.project.start("tail", "--json");
-  await eventually(() => expect(tail.output.stdout).toContain("\n"));
-  await insertRows(rig, 1, 10_000);
-  await insertRows(rig, 10_001, 10_001);
-  await rig.once();
-  await eventually(() => {
-    const missed = [...tail.output.stderr.matchAll(/^\d+/gm)].reduce((sum, [count]) => sum + Number(count), 0);
-    expect(missed).toBeGreaterThan(0);
-    expect(missed + tail.output.stdout.split("\n").length - 1).toBe(10_002);
-  });
-  const early = rig.subscription({ to: "early", start: "earliest" });
-  rig.configure({
-    queue,
-    connections: { early: "file:early.jsonl" },
-    subscriptions: { main: rig.subscription(), early },
-  });
-  await rig.once();
-  expect(rig.ids("early.jsonl")).toEqual([10_001]);
-});
+slowTest(
+  "what is left of a pruned transaction is counted by tail as missed, and is not where earliest starts",
+  async () => {
+    const rig = await createRig();
+    const queue = { maxSize: "2MB" };
+    rig.configure({ queue });
+    await rig.once();
+    await insertRows(rig, 0, 0);
+    await rig.once();
+    const tail = rig.project.start("tail", "--json");
+    await eventually(() => expect(tail.output.stdout).toContain("\n"));
+    await insertRows(rig, 1, 10_000);
+    await insertRows(rig, 10_001, 10_001);
+    await rig.once();
+    await eventually(() => {
+      const missed = [...tail.output.stderr.matchAll(/^\d+/gm)].reduce((sum, [count]) => sum + Number(count), 0);
+      expect(missed).toBeGreaterThan(0);
+      expect(missed + tail.output.stdout.split("\n").length - 1).toBe(10_002);
+    });
+    const early = rig.subscription({ to: "early", start: "earliest" });
+    rig.configure({
+      queue,
+      connections: { early: "file:early.jsonl" },
+      subscriptions: { main: rig.subscription(), early },
+    });
+    await rig.once();
+    expect(rig.ids("early.jsonl")).toEqual([10_001]);
+  },
+);
 
-test("run --once gives up on a queue that can store nothing, however often it reads the same changes", async () => {
+slowTest("run --once gives up on a queue that can store nothing, however often it reads the same changes", async () => {
   const rig = await createRig(KEYED_TABLE, { asShipped: true });
   await rig.once();
   rig.project.write(
@@ -210,7 +214,7 @@ test("a new subscription starts now, or at the earliest that the queue holds", a
   expect([rig.ids("now.jsonl"), rig.ids("early.jsonl")]).toEqual([[2], [1, 2]]);
 });
 
-test("history goes after retain, and a backlog never does", async () => {
+slowTest("history goes after retain, and a backlog never does", async () => {
   const { rig, free } = await rigWithStuckSubscription({ retain: "1s" });
   await rig.run();
   await insertRows(rig, 1, 2000);

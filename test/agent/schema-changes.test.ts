@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { createRig, eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, upTo } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const distinct = (ids: number[]) => [...new Set(ids)].sort((a, b) => a - b);
 
@@ -99,18 +100,21 @@ describe.each(UNLIKE_SOURCES)("on %s", (name, serverUrl) => {
   });
 });
 
-test("a new table that PostgreSQL cannot publish shows in status, holds up nothing, and is sent once mended", async () => {
-  const rig = await createRig();
-  rig.configure({ subscriptions: { main: rig.subscription({}, ["*"]) } });
-  await rig.run();
-  await rig.sql("CREATE TABLE loose (id int); INSERT INTO loose VALUES (1)");
-  const problems = async () => (await rig.readerStatus()).problems;
-  await eventually(async () => expect(await problems()).toEqual([expect.stringContaining("loose has no replica")]));
-  expect((await rig.repcast("status")).stdout).toContain("loose has no replica");
-  await rig.sql("UPDATE loose SET id = 2; INSERT INTO t VALUES (7)");
-  await eventually(() => expect(rig.events()).toEqual(["insert 7"]));
-  await rig.project.succeed("snapshot", "main");
-  await rig.sql("ALTER TABLE loose ADD PRIMARY KEY (id)");
-  await eventually(() => expect(rig.events()).toEqual(["insert 7", "snapshot 7", "snapshot 2"]));
-  expect(await problems()).toEqual([]);
-});
+slowTest(
+  "a new table that PostgreSQL cannot publish shows in status, holds up nothing, and is sent once mended",
+  async () => {
+    const rig = await createRig();
+    rig.configure({ subscriptions: { main: rig.subscription({}, ["*"]) } });
+    await rig.run();
+    await rig.sql("CREATE TABLE loose (id int); INSERT INTO loose VALUES (1)");
+    const problems = async () => (await rig.readerStatus()).problems;
+    await eventually(async () => expect(await problems()).toEqual([expect.stringContaining("loose has no replica")]));
+    expect((await rig.repcast("status")).stdout).toContain("loose has no replica");
+    await rig.sql("UPDATE loose SET id = 2; INSERT INTO t VALUES (7)");
+    await eventually(() => expect(rig.events()).toEqual(["insert 7"]));
+    await rig.project.succeed("snapshot", "main");
+    await rig.sql("ALTER TABLE loose ADD PRIMARY KEY (id)");
+    await eventually(() => expect(rig.events()).toEqual(["insert 7", "snapshot 7", "snapshot 2"]));
+    expect(await problems()).toEqual([]);
+  },
+);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { createRig, eventually, failure, KEYED_TABLE, upTo } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 import { validateXml } from "../support/xsd.js";
 
 const filled = (rows: number) => `${KEYED_TABLE}; INSERT INTO t SELECT generate_series(1, ${rows}), 'x'`;
@@ -47,7 +48,7 @@ test("a throttled snapshot shows in status, and can be cancelled", async () => {
   expect(rig.ids().length).toBeLessThan(1000);
 });
 
-test("run and snapshot draw a progress bar on a terminal, and nowhere else", async () => {
+slowTest("run and snapshot draw a progress bar on a terminal, and nowhere else", async () => {
   const rig = await createRig(`${filled(30)}; ANALYZE t`);
   const connections = { db: { url: rig.database.url, snapshots: { rowsPerSecond: 15 } } };
   rig.configure({ connections, subscriptions: { main: rig.subscription({ snapshot: true }) } });

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { CHURNED_TABLE, fill } from "../../tools/ordeal/churn.js";
 import { snapshotUnderFire } from "../../tools/ordeal/snapshot.js";
 import { createRig, eventually, KEYED_TABLE, UNLIKE_SOURCES, upTo } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const quoted = (values: unknown[]) => values.map((value) => `'${value}'`);
 const TEXTS = quoted(["", " ", "a", "B", "b2", "é", "Ö", "z", "it''s", "%", "山", "🙂", "10", "9"]);
@@ -63,17 +64,20 @@ const OWN_KEYS = {
 describe.each(UNLIKE_SOURCES)("on %s, a snapshot", (name, serverUrl) => {
   const rowsOf = (ids: number[]) => `INSERT INTO t VALUES ${ids.map((id) => `(${id}, 'n${id}')`)}`;
 
-  test("resumes after each kill, and folds to a table that is being written to", async () => {
-    const { database, project } = await createRig(CHURNED_TABLE, { serverUrl });
-    await fill(database, 20_000);
-    const verdict = await snapshotUnderFire(database, project, { rows: 20_000, chunkRows: 500, kills: 3 });
-    expect(verdict.differences).toEqual([]);
-    expect(verdict.killedAt).toHaveLength(3);
-    expect(Object.keys(verdict.counts).sort()).toEqual(["delete", "insert", "snapshot", "update"]);
-    // A kill may repeat the two chunks that are queued, and never the table.
-    expect(verdict.counts.snapshot).toBeLessThanOrEqual(verdict.rowsRead + 3 * 2 * 500);
-    expect(verdict.rowsRead).toBeLessThan(20_000 + verdict.counts.insert + verdict.counts.update);
-  });
+  (name === "PostgreSQL" ? test : slowTest)(
+    "resumes after each kill, and folds to a table that is being written to",
+    async () => {
+      const { database, project } = await createRig(CHURNED_TABLE, { serverUrl });
+      await fill(database, 20_000);
+      const verdict = await snapshotUnderFire(database, project, { rows: 20_000, chunkRows: 500, kills: 3 });
+      expect(verdict.differences).toEqual([]);
+      expect(verdict.killedAt).toHaveLength(3);
+      expect(Object.keys(verdict.counts).sort()).toEqual(["delete", "insert", "snapshot", "update"]);
+      // A kill may repeat the two chunks that are queued, and never the table.
+      expect(verdict.counts.snapshot).toBeLessThanOrEqual(verdict.rowsRead + 3 * 2 * 500);
+      expect(verdict.rowsRead).toBeLessThan(20_000 + verdict.counts.insert + verdict.counts.update);
+    },
+  );
 
   test("gives each row once, with the log's values, whatever its key", async () => {
     const tables: [string, [string, string[]]][] = Object.entries({ ...COMMON_KEYS, ...OWN_KEYS[name] });

@@ -5,6 +5,7 @@ import { foldAgainst } from "../../tools/ordeal/fold.js";
 import { logs, rigOfAgents } from "../support/agents.js";
 import { startProxy } from "../support/proxy.js";
 import { eventually, KEYED_TABLE, reload, UNLIKE_SOURCES, viaPort } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const TAKEOVER_MS = 10_000;
 
@@ -40,32 +41,35 @@ describe.each(UNLIKE_SOURCES)("on %s, with acknowledge: delivered", (name, serve
     expect(rig.messages("b.jsonl").filter(({ id }) => delivered.has(id)).length).toBeLessThan(delivered.size - 500);
   });
 
-  test("an agent that is cut off lets go before the standby starts, and never sends its stale backlog", async () => {
-    const { rig, path, start, insert } = await rigOfAgents(serverUrl, KEYED_TABLE, { timeout: "3s" });
-    const proxy = await startProxy(Number(new URL(serverUrl).port));
-    onTestFinished(() => proxy.close());
-    const url = viaPort(rig.database.url, proxy.port);
-    const first = start("a", { url, isStuck: true });
-    await logs(first, "reading the log");
-    const second = start("b");
-    await logs(second, "waits as a standby");
-    await insert(1);
-    await logs(first, "retrying");
-    expect(await reload(first)).toContain("reloaded the configuration");
-    expect(second.output.stderr).not.toContain("taking over");
+  slowTest(
+    "an agent that is cut off lets go before the standby starts, and never sends its stale backlog",
+    async () => {
+      const { rig, path, start, insert } = await rigOfAgents(serverUrl, KEYED_TABLE, { timeout: "3s" });
+      const proxy = await startProxy(Number(new URL(serverUrl).port));
+      onTestFinished(() => proxy.close());
+      const url = viaPort(rig.database.url, proxy.port);
+      const first = start("a", { url, isStuck: true });
+      await logs(first, "reading the log");
+      const second = start("b");
+      await logs(second, "waits as a standby");
+      await insert(1);
+      await logs(first, "retrying");
+      expect(await reload(first)).toContain("reloaded the configuration");
+      expect(second.output.stderr).not.toContain("taking over");
 
-    proxy.stall();
-    await eventually(() => expect(rig.ids("b.jsonl")).toEqual([1]));
-    rmSync(path("blocked"));
-    await rig.sql("DELETE FROM t");
-    await eventually(() => expect(rig.events("b.jsonl")).toEqual(["insert 1", "delete 1"]));
-    proxy.cut();
-    await proxy.accept();
-    await logs(first, "waits as a standby");
-    await second.stop();
-    await insert(2);
-    await eventually(() => expect(rig.events("blocked/a.jsonl")).toEqual(["insert 2"]));
-  });
+      proxy.stall();
+      await eventually(() => expect(rig.ids("b.jsonl")).toEqual([1]));
+      rmSync(path("blocked"));
+      await rig.sql("DELETE FROM t");
+      await eventually(() => expect(rig.events("b.jsonl")).toEqual(["insert 1", "delete 1"]));
+      proxy.cut();
+      await proxy.accept();
+      await logs(first, "waits as a standby");
+      await second.stop();
+      await insert(2);
+      await eventually(() => expect(rig.events("blocked/a.jsonl")).toEqual(["insert 2"]));
+    },
+  );
 
   test("run --once needs no data folder from the run before", async () => {
     const { rig, start, insert } = await rigOfAgents(serverUrl);

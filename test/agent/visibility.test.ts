@@ -22,8 +22,8 @@ test.each([
     hold: [...standbys("absent"), "SELECT pg_sleep(0.5)"],
     free: standbys(""),
   },
-  { name: "MySQL", start: () => startMysql(), ...MYSQL },
   ...inFullRun(
+    { name: "MySQL", start: () => startMysql(), ...MYSQL },
     { name: "MySQL without GTIDs", start: () => startMysql({ settings: { gtid_mode: "OFF" } }), ...MYSQL },
     {
       name: "MariaDB",
