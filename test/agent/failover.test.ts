@@ -16,8 +16,10 @@ import { createRig, eventually } from "../support/rig.js";
 const ROWS = 300;
 const PAIRS = [
   ["PostgreSQL", () => startPostgres({ version: "18" }), startPostgresStandby],
-  ...inFullRun(["MySQL", () => startMysql(), startMysqlReplica]),
-  ...inFullRun(["MariaDB", () => startMariadb(), startMariadbReplica]),
+  ...inFullRun(
+    ["MySQL", () => startMysql(), startMysqlReplica],
+    ["MariaDB", () => startMariadb(), startMariadbReplica],
+  ),
 ];
 
 /** An agent whose URL names the standby first, and then the primary. */

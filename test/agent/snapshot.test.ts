@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { CHURNED_TABLE, fill } from "../../tools/ordeal/churn.js";
 import { snapshotUnderFire } from "../../tools/ordeal/snapshot.js";
+import { IS_FULL_RUN } from "../support/matrix.js";
 import { createRig, eventually, KEYED_TABLE, UNLIKE_SOURCES, upTo } from "../support/rig.js";
-import { slowTest } from "../support/slow.js";
 
 const quoted = (values: unknown[]) => values.map((value) => `'${value}'`);
 const TEXTS = quoted(["", " ", "a", "B", "b2", "é", "Ö", "z", "it''s", "%", "山", "🙂", "10", "9"]);
@@ -64,7 +64,7 @@ const OWN_KEYS = {
 describe.each(UNLIKE_SOURCES)("on %s, a snapshot", (name, serverUrl) => {
   const rowsOf = (ids: number[]) => `INSERT INTO t VALUES ${ids.map((id) => `(${id}, 'n${id}')`)}`;
 
-  (name === "PostgreSQL" ? test : slowTest)(
+  test.runIf(IS_FULL_RUN || name === "PostgreSQL")(
     "resumes after each kill, and folds to a table that is being written to",
     async () => {
       const { database, project } = await createRig(CHURNED_TABLE, { serverUrl });
