@@ -51,7 +51,7 @@ export class PostgresStream extends Flow<LogMessage | Keepalive> implements LogS
     });
     this.queued = subscription.from;
     const listener = {
-      message: (buffer: Buffer) => this.receive(() => decode(buffer)),
+      message: (buffer: Buffer, start: number) => this.receive(() => decode(buffer, start)),
       keepalive: (keepalive: Keepalive) => this.receive(() => keepalive),
       // From version 18, the server only warns, and leaves the changes out.
       notice: ({ routine }: { routine?: string }) => routine === "LoadPublications" && this.fail(youngPublication()),

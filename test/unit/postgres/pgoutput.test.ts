@@ -16,8 +16,13 @@ const tupleBytes = (values) => [
   ),
 ];
 
-const text = fc.oneof(fc.string({ unit: "binary" }), fc.constant("\ufeffmark"));
-const name = text.map((any) => any.replaceAll("\0", ""));
+const anyText = fc.oneof(
+  fc.string({ unit: "binary" }),
+  fc.constantFrom("\ufeffmark", "é".repeat(100), "x".repeat(70_000)),
+);
+/** PostgreSQL has no text with a zero byte. */
+const text = anyText.map((any) => any.replaceAll("\0", ""));
+const name = text;
 const uint32 = fc.integer({ min: 0, max: 2 ** 32 - 1 });
 const uint64 = fc.bigInt(0n, 2n ** 64n - 1n);
 const tuple = fc.array(fc.oneof(text, fc.constantFrom(null, UNAVAILABLE)));
@@ -91,7 +96,7 @@ test("every message decodes to what was encoded, with unsigned numbers and untou
 
 test("a message that is cut short or padded stops the reader", () => {
   const property = fc.property(message, fc.nat(), ([, bytes], cut) => {
-    expect(() => decode(bytes.subarray(0, cut % bytes.length))).toThrow(isUndecodable);
+    expect(() => decode(join(bytes.subarray(0, cut % bytes.length)))).toThrow(isUndecodable);
     expect(() => decode(join(bytes, "?"))).toThrow(isUndecodable);
   });
   fc.assert(property, SEEDED);
