@@ -6,6 +6,7 @@ import type { Cluster } from "./cluster.js";
 import { brokerError } from "./errors.js";
 import { PartitionReader } from "./partition-reader.js";
 import { RecordBatch } from "./record-batch.js";
+import { Records } from "./records.js";
 import { isAboutSize } from "./rejections.js";
 import { Sender } from "./sender.js";
 import type { Options, Target } from "./settings.js";
@@ -84,7 +85,7 @@ export class Marks {
   private async store(parts: Partial<Record<Part, string>>): Promise<void> {
     const partition = this.transactions.markPartition;
     const { name } = partition.topic;
-    const batch = new RecordBatch();
+    const batch = new RecordBatch(new Records());
     for (const [part, body] of Object.entries(parts) as [Part, string][]) {
       batch.add({ id: part, key: this.keyOf(part), body, properties: {}, contentType: "", address: { topic: name } });
     }

@@ -1,4 +1,4 @@
-import { utf8Length, writeText } from "./text.js";
+import { roomForText } from "../../src/model/utf8.js";
 
 const SEED = 0x9747b28c;
 const MIX = 0x5bd1e995;
@@ -21,8 +21,7 @@ function murmur2(bytes: Buffer, length: number): number {
 /** The partition that Kafka's Java client gives to this key. */
 export function partitionFor(key: string, partitionCount: number): number {
   if (partitionCount === 1) return 0;
-  const length = utf8Length(key);
-  const bytes = length <= scratch.length ? scratch : Buffer.allocUnsafe(length);
-  writeText(bytes, 0, key, length);
-  return (murmur2(bytes, length) & 0x7fffffff) % partitionCount;
+  const room = roomForText(key);
+  const bytes = room <= scratch.length ? scratch : Buffer.allocUnsafe(room);
+  return (murmur2(bytes, bytes.write(key)) & 0x7fffffff) % partitionCount;
 }

@@ -1,8 +1,9 @@
 import type { Message } from "../../src/model/message.js";
 import { RecordBatch } from "./record-batch.js";
+import type { Records } from "./records.js";
 import type { Partition, Topic } from "./topic.js";
 
-/** Far below a broker's limit for a request, and as much memory as a producer keeps. */
+/** Far below a broker's limit for a request. */
 export const MAX_ROUND_BYTES = 4 * 2 ** 20;
 
 export interface Load {
@@ -25,13 +26,16 @@ export interface Round {
  * - a message that the broker may turn down travels alone;
  * - a partition shares no round until it has confirmed a batch.
  *
- * Messages that are `stored` already are counted, and not sent.
+ * Messages that are `stored` already are counted, and not sent. The round before must be over, since this one takes
+ * its place in `records`.
  */
 export function planRound(
   messages: readonly Message[],
   topicNamed: (name: string) => Topic | undefined,
+  records: Records,
   stored?: ReadonlySet<Message>,
 ): Round {
+  records.cutBack(0);
   const loads = new Map<Partition, Load>();
   let topic: Topic | undefined;
   let count = 0;
@@ -51,7 +55,7 @@ export function planRound(
       isShared &&= partition.nextSequence > 0;
       if (count > 0 && !isShared) break;
     }
-    const load = started ?? { partition, batch: new RecordBatch(), firstIndex: count };
+    const load = started ?? { partition, batch: new RecordBatch(records), firstIndex: count };
     const before = started?.batch.bytes ?? 0;
     const limit = Math.min(topic.batchBytes, before + MAX_ROUND_BYTES - bytes);
     const isDoubtful = message.key === null && topic.wantsKeys;

@@ -4,7 +4,7 @@ import type { Cluster } from "./cluster.js";
 import { brokerError } from "./errors.js";
 import { ErrorCode, type ProducerIdentity } from "./protocol.js";
 import { gzipped } from "./record-batch.js";
-import { type Load, MAX_ROUND_BYTES, type Round } from "./round.js";
+import type { Load, Round } from "./round.js";
 import type { Options } from "./settings.js";
 import type { Partition } from "./topic.js";
 
@@ -32,8 +32,6 @@ interface Encoded {
 export class Sender {
   /** Whether a request is unanswered, and so may yet reach its broker. */
   isInDoubt = false;
-  /** Serves every round, since one has been answered before the next is encoded. */
-  private space = Buffer.alloc(0);
 
   constructor(
     private readonly cluster: Cluster,
@@ -58,7 +56,7 @@ export class Sender {
     const requests = new Map<Broker, Encoded[]>();
     for (const encoded of await this.encode(round)) {
       const broker = await this.cluster.leaderOf(encoded.load.partition);
-      requests.set(broker, [...(requests.get(broker) ?? []), encoded]);
+      if (!requests.get(broker)?.push(encoded)) requests.set(broker, [encoded]);
     }
     await this.author.enrol?.(round.loads.map(({ partition }) => partition));
     const { transactionalId } = this.author.identity;
@@ -70,17 +68,14 @@ export class Sender {
     return rejections.flat();
   }
 
-  private encode({ loads, bytes: roundBytes }: Round): Promise<Encoded[]> {
-    let space = roundBytes <= this.space.length ? this.space : Buffer.allocUnsafeSlow(roundBytes);
-    if (roundBytes <= MAX_ROUND_BYTES) this.space = space;
+  private encode({ loads }: Round): Promise<Encoded[]> {
     const timestampMs = Date.now();
     const encodings = loads.map(async (load) => {
-      const bytes = load.batch.encode(space, {
+      const bytes = load.batch.encode({
         ...this.author.identity,
         timestampMs,
         baseSequence: load.partition.nextSequence,
       });
-      space = space.subarray(bytes.length);
       return { load, bytes: this.compression === "gzip" ? await gzipped(bytes) : bytes };
     });
     return Promise.all(encodings);

@@ -1,6 +1,7 @@
 import type { Receipt } from "../../src/contracts/connector.js";
 import type { Message } from "../../src/model/message.js";
 import type { Admin } from "./admin.js";
+import { Records } from "./records.js";
 import { learnFrom, tooLarge } from "./rejections.js";
 import { type Load, planRound, type Round } from "./round.js";
 import type { Rejection, Sender } from "./sender.js";
@@ -16,6 +17,7 @@ export class Writer {
   private readonly topics = new Map<string, Topic>();
   /** Stored, but not settled, because another partition turned down an earlier message. They are not sent again. */
   private readonly ahead = new Set<Message>();
+  private readonly records = new Records();
 
   constructor(
     private readonly admin: Admin,
@@ -49,7 +51,7 @@ export class Writer {
       const topic = this.topics.get(name);
       return topic === first || topic?.isFreshAt(now) ? topic : undefined;
     };
-    const round = planRound(messages, topicNamed, this.isAhead ? this.ahead : undefined);
+    const round = planRound(messages, topicNamed, this.records, this.isAhead ? this.ahead : undefined);
     const load = round.loads[0] as Load;
     if (load.batch.bytes > (first.rules?.maxBatchBytes ?? LARGEST_UNCHECKED_BYTES)) {
       // The limit may have been raised by the time the message is offered again.

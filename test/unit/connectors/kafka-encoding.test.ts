@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { partitionFor } from "../../../connectors/kafka/partitioner.js";
 import { frameProduceRequest } from "../../../connectors/kafka/produce-request.js";
 import { gzipped, RecordBatch } from "../../../connectors/kafka/record-batch.js";
+import { Records } from "../../../connectors/kafka/records.js";
 import { MAX_ROUND_BYTES, planRound } from "../../../connectors/kafka/round.js";
 import { Topic } from "../../../connectors/kafka/topic.js";
 
@@ -22,7 +23,7 @@ const text = fc.oneof(
   fc.string({ unit: anyUnit, maxLength: 40, size: "max" }),
   // Around the lengths at which a varint grows.
   fc
-    .tuple(fc.constantFrom("a", "é"), fc.constantFrom(31, 32, 33, 63, 64, 4096, 8191, 8192))
+    .tuple(fc.constantFrom("a", "é"), fc.constantFrom(24, 25, 31, 32, 33, 63, 64, 4096, 8191, 8192, 16_385))
     .map(([c, n]) => c.repeat(n)),
 );
 const message = fc.record({
@@ -36,7 +37,16 @@ const message = fc.record({
     { maxKeys: 4 },
   ),
 });
-const batchOfMessages = fc.array(message, { minLength: 1, maxLength: 80, size: "medium" });
+/** Some share one object of properties with the message before them. */
+const batchOfMessages = fc
+  .array(fc.tuple(message, fc.boolean()), { minLength: 1, maxLength: 80, size: "medium" })
+  .map((pairs) => {
+    let properties = {};
+    return pairs.map(([one, shares]) => {
+      if (!shares) ({ properties } = one);
+      return { ...one, properties };
+    });
+  });
 const stamp = fc.record({
   producerId: fc.bigInt({ min: 0n, max: 2n ** 63n - 1n }).map(String),
   producerEpoch: fc.nat(2 ** 15 - 1),
@@ -47,9 +57,9 @@ const stamp = fc.record({
 const someStamp = { producerId: "1", producerEpoch: 0, baseSequence: 0, timestampMs: 1 };
 
 function encode(messages, stamped = someStamp) {
-  const batch = new RecordBatch();
+  const batch = new RecordBatch(new Records());
   for (const one of messages) batch.add(one);
-  return batch.encode(Buffer.alloc(batch.bytes + 9, 0xaa), stamped);
+  return batch.encode(stamped);
 }
 
 describe("record batches", () => {
@@ -107,10 +117,10 @@ describe("record batches", () => {
 
   test("a message that does not fit leaves no trace in the batch", () => {
     const property = fc.property(batchOfMessages, fc.integer({ min: 100, max: 20_000 }), (messages, limit) => {
-      const batch = new RecordBatch();
+      const batch = new RecordBatch(new Records());
       const taken = messages.filter((one) => batch.add(one, limit));
       expect(batch.bytes).toBeLessThanOrEqual(limit);
-      expect(batch.encode(Buffer.alloc(limit), someStamp).equals(encode(taken))).toBe(true);
+      if (taken.length > 0) expect(batch.encode(someStamp).equals(encode(taken))).toBe(true);
     });
     fc.assert(property, RUNS);
   });
@@ -141,13 +151,15 @@ describe("rounds", () => {
   }
 
   function roundsOf(topic: Topic, messages) {
-    const rounds = [];
+    const [rounds, records] = [[], new Records()];
     for (let rest = messages; rest.length > 0; rest = rest.slice(rounds.at(-1).count)) {
-      const round = planRound(rest, () => topic);
+      const round = planRound(rest, () => topic, records);
       expect(new Set(round.loads.flatMap(({ batch }) => batch.messages))).toEqual(new Set(rest.slice(0, round.count)));
       if (round.loads.some(({ partition }) => partition.nextSequence === 0)) expect(round.loads).toHaveLength(1);
       for (const { partition, batch, firstIndex } of round.loads) {
         expect(rest[firstIndex]).toBe(batch.messages[0]);
+        const alone = encode(batch.messages.map((one) => ({ ...one, properties: { ...one.properties } })));
+        expect(batch.encode(someStamp).equals(alone)).toBe(true);
         partition.nextSequence += batch.messages.length;
       }
       rounds.push(round);

@@ -2,15 +2,18 @@ import { expect, test } from "vitest";
 import { AT, Attribute, checksumOf } from "../../../connectors/kafka/batch-layout.js";
 import { committedBatches } from "../../../connectors/kafka/fetched.js";
 import { RecordBatch } from "../../../connectors/kafka/record-batch.js";
+import { Records } from "../../../connectors/kafka/records.js";
 
 const { transactional, control } = Attribute;
 
 /** A batch as a broker keeps it. Without a value, it is one that compaction has emptied. */
 function stored(offset: number, producerId: number, attributes: number, value?: string): Buffer {
-  const batch = new RecordBatch();
-  if (value !== undefined) batch.add({ id: "", key: "k", body: value, properties: {} });
+  const batch = new RecordBatch(new Records());
+  batch.add({ id: "", key: "k", body: value ?? "", properties: {} });
   const stamp = { producerId: `${producerId}`, producerEpoch: 0, baseSequence: 0, timestampMs: 1 };
-  const bytes = batch.encode(Buffer.alloc(batch.bytes), stamp);
+  const bytes = batch.encode(stamp).subarray(0, value === undefined ? AT.records : undefined);
+  bytes.writeInt32BE(bytes.length - AT.leaderEpoch, AT.length);
+  bytes.writeInt32BE(value === undefined ? 0 : 1, AT.count);
   bytes.writeBigInt64BE(BigInt(offset), AT.baseOffset);
   bytes.writeInt32BE(0, AT.lastOffsetDelta);
   bytes.writeInt16BE(attributes, AT.attributes);
