@@ -6,7 +6,7 @@ export const ABSENT = 0;
 /** A large value that an update left unchanged, and the log therefore left out. */
 export const UNAVAILABLE = 1;
 
-/** A value's exact text form, SQL NULL, or the reason why there is none. It is stored as it is, in JSON. */
+/** A value's exact text form, SQL NULL, or the reason why there is none. */
 export type Value = string | null | typeof ABSENT | typeof UNAVAILABLE;
 
 /** One value for each column of the table's shape. */

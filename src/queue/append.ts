@@ -1,5 +1,5 @@
 import { crc32 } from "@node-rs/crc32";
-import type { ChunkCodec, Segment } from "./chunk.js";
+import type { CountedChunk } from "./chunk-layout.js";
 import type { LogEntry } from "./staging.js";
 import type { Store } from "./store.js";
 
@@ -23,14 +23,9 @@ export interface LogRow extends Pick<LogEntry, "chunk" | "count"> {
 export const sealOf = ({ last, count, chunk, pieceOf, span, audience }: LogRow): number =>
   crc32(`${last} ${count} ${chunk} ${span} ${audience === null} ${pieceOf}`);
 
-/** Encodes a chunk now, and returns what stores it. */
-export function chunkInsert(store: Store, codec: ChunkCodec, segments: readonly Segment[]): () => LogEntry {
-  const { checksum, payload } = codec.encode(segments);
-  const count = segments.reduce((sum, [, changes]) => sum + changes.length, 0);
-  return () => {
-    const { id } = store.run("INSERT INTO chunks (checksum, payload) VALUES (?, ?)", checksum, payload);
-    return { chunk: id, count, bytes: payload.length };
-  };
+export function insertChunk(store: Store, { checksum, payload, count }: CountedChunk): LogEntry {
+  const { id } = store.run("INSERT INTO chunks (checksum, payload) VALUES (?, ?)", checksum, payload);
+  return { chunk: id, count, bytes: payload.length };
 }
 
 export function appendToLog(store: Store, source: string, entry: LogEntry, placement: Placement = {}): void {

@@ -8,36 +8,16 @@ import {
   type Transaction,
 } from "../model/change.js";
 import { perShape, type TableShape } from "../model/table.js";
+import { ChunkBuilder } from "./chunk-builder.js";
+import { type Chunk, type CountedChunk, TAG } from "./chunk-layout.js";
+import { ChunkReader, type Excerpt } from "./chunk-reader.js";
 import type { Store } from "./store.js";
 
-/** About how much a chunk holds. */
-export const CHUNK_BYTES = 128 * 1024;
-
-export type StoredChange = readonly [op: number, shape: number, ordinal: number, old: Row | null, row: Row | null];
-
-/** A run of one transaction's changes. A chunk's payload is a JSON array of them. */
-export type Segment = readonly [
+/** Formats 1 and 2 stored a payload as a JSON array of these, and an upgrade leaves it so. */
+type JsonTransaction = readonly [
   transaction: readonly [id: string, xid: string, position: string, commitTime: string, retry?: Retry],
-  changes: readonly StoredChange[],
+  changes: readonly (readonly [op: number, shape: number, ordinal: number, old: Row | null, row: Row | null])[],
 ];
-
-export interface Chunk {
-  readonly checksum: number;
-  readonly payload: Buffer;
-}
-
-/** Says what a staged chunk could not know when it was written. */
-export interface Piece {
-  readonly transaction: Transaction;
-  /** How many of its changes were not rolled back. */
-  readonly count: number;
-  readonly endsTransaction: boolean;
-}
-
-export function segmentOf(transaction: Transaction, changes: readonly StoredChange[]): Segment {
-  const { id, xid, position, commitTime, retry } = transaction;
-  return [retry ? [id, xid, position, commitTime, retry] : [id, xid, position, commitTime], changes];
-}
 
 /** Turns changes into chunks and back, with their tables as references to stored shapes. */
 export class ChunkCodec {
@@ -48,44 +28,49 @@ export class ChunkCodec {
     this.shapeId = perShape((table) => store.intern("shapes", table));
   }
 
-  /** Stores a new shape at once, so it must not run in a transaction that could roll back. */
-  pack({ op, table, ordinal, old, new: row }: Change): StoredChange {
-    return [CHANGE_KINDS.indexOf(op), this.shapeId(table), ordinal, old, row];
+  /** It stores a new shape at once, so it must not be given a change in a transaction that could roll back. */
+  builder(): ChunkBuilder {
+    return new ChunkBuilder(this.shapeId);
   }
 
-  encode(segments: readonly Segment[]): Chunk {
-    const payload = Buffer.from(JSON.stringify(segments));
-    return { checksum: crc32(payload), payload };
+  /** One chunk, however large. What holds for a builder holds for this. */
+  encode(transaction: Transaction, changes: readonly { readonly change: Change }[]): CountedChunk {
+    const builder = this.builder();
+    for (const { change } of changes) builder.add(transaction, change);
+    return builder.take();
   }
 
-  decode({ checksum, payload }: Chunk, firstSequence: number, piece?: Piece): QueuedChange[] {
+  /** The payload in today's layout. `first` is the sequence that an error names. */
+  verified({ checksum, payload }: Chunk, first: number): Buffer {
     if (!Buffer.isBuffer(payload) || crc32(payload) !== checksum)
-      throw this.store.damage(`the checksum fails at change ${firstSequence}`);
-    const queued: QueuedChange[] = [];
-    for (const [[id, xid, position, commitTime, retry], written] of JSON.parse(payload.toString()) as Segment[]) {
-      const transaction = piece?.transaction ?? { id, xid, position, commitTime, retry };
-      const changes = piece ? written.slice(0, piece.count) : written;
-      const ending = !piece || piece.endsTransaction ? changes.at(-1) : undefined;
-      for (const stored of changes) {
-        const [op, shape, ordinal, old, row] = stored;
-        const change = { op: CHANGE_KINDS[op] ?? "insert", table: this.shape(shape), ordinal, old, new: row };
-        queued.push({
-          sequence: firstSequence + queued.length,
-          transaction,
-          endsTransaction: stored === ending,
-          change,
-        });
+      throw this.store.damage(`the checksum fails at change ${first}`);
+    return payload[0] === TAG ? payload : this.fromJson(payload);
+  }
+
+  decode(verified: Buffer, excerpt: Excerpt): QueuedChange[] {
+    return new ChunkReader(verified, this.shape).read(excerpt);
+  }
+
+  private fromJson(payload: Buffer): Buffer {
+    const ids = new Map<TableShape, number>();
+    const builder = new ChunkBuilder((table) => ids.get(table) as number);
+    for (const [[id, xid, position, commitTime, retry], changes] of JSON.parse(`${payload}`) as JsonTransaction[]) {
+      const transaction = { id, xid, position, commitTime, retry };
+      for (const [op, shape, ordinal, old, row] of changes) {
+        const table = this.shape(shape);
+        ids.set(table, shape);
+        builder.add(transaction, { op: CHANGE_KINDS[op] ?? "insert", table, ordinal, old, new: row });
       }
     }
-    return queued;
+    return builder.take().payload;
   }
 
-  private shape(id: number): TableShape {
+  private readonly shape = (id: number): TableShape => {
     let shape = this.shapes.get(id);
     if (!shape) {
       shape = this.store.interned<TableShape>("shapes", id);
       this.shapes.set(id, shape);
     }
     return shape;
-  }
+  };
 }

@@ -1,6 +1,6 @@
 import type { Checkpoint, QueuedChange } from "../model/change.js";
-import { appendToLog, chunkInsert } from "./append.js";
-import { type ChunkCodec, segmentOf } from "./chunk.js";
+import { appendToLog, insertChunk } from "./append.js";
+import type { ChunkCodec } from "./chunk.js";
 import type { Committer } from "./committer.js";
 import type { Exception } from "./exceptions.js";
 import type { Scans } from "./scans.js";
@@ -91,10 +91,9 @@ export class Controls {
     const { store, codec } = this;
     const { transaction } = changes[0] as QueuedChange;
     const retry = { event, sequence, generation: generationAfter() };
-    const packed = changes.map(({ change }) => codec.pack(change));
-    const insert = chunkInsert(store, codec, [segmentOf({ ...transaction, retry }, packed)]);
+    const chunk = codec.encode({ ...transaction, retry }, changes);
     store.transaction(() => {
-      appendToLog(store, source, insert(), { audience: subscription });
+      appendToLog(store, source, insertChunk(store, chunk), { audience: subscription });
       this.joinRetry(exception, source);
     });
     this.committer.schedule(0);

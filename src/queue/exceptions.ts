@@ -1,5 +1,6 @@
 import type { QueuedChange } from "../model/change.js";
-import type { Chunk, ChunkCodec } from "./chunk.js";
+import type { ChunkCodec } from "./chunk.js";
+import type { Chunk } from "./chunk-layout.js";
 import type { Store } from "./store.js";
 
 export interface Exception {
@@ -76,6 +77,7 @@ export class Exceptions {
 
   changesOf({ id, sequence }: Exception): QueuedChange[] {
     const chunk = this.store.get<Chunk>("SELECT checksum, payload FROM exceptions WHERE id = ?", id);
-    return chunk ? this.codec.decode(chunk, sequence ?? 0) : [];
+    const first = sequence ?? 0;
+    return chunk ? this.codec.decode(this.codec.verified(chunk, first), { first, after: first - 1 }) : [];
   }
 }

@@ -1,5 +1,6 @@
 import type { QueuedChange } from "../model/change.js";
-import { type Chunk, type ChunkCodec, segmentOf } from "./chunk.js";
+import type { ChunkCodec } from "./chunk.js";
+import type { Chunk } from "./chunk-layout.js";
 import type { Store } from "./store.js";
 
 interface Failure extends Chunk {
@@ -73,8 +74,7 @@ export class Failures {
   private failureOf(event: string, changes: readonly QueuedChange[], reason: string): Failure {
     const { transaction, sequence } = changes[0] as QueuedChange;
     const { retry, ...original } = transaction;
-    const packed = changes.map(({ change }) => this.codec.pack(change));
-    const chunk = this.codec.encode([segmentOf(original, packed)]);
+    const chunk = this.codec.encode(original, changes);
     return { event, reason, ...chunk, sequence: retry ? retry.sequence : sequence, place: sequence };
   }
 }

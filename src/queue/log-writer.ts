@@ -1,8 +1,9 @@
 import type { TransactionSink } from "../contracts/reader.js";
 import { type Change, checkedBytes, type Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
-import { appendToLog, chunkInsert } from "./append.js";
-import { CHUNK_BYTES, type ChunkCodec, type Segment, type StoredChange, segmentOf } from "./chunk.js";
+import { appendToLog, insertChunk } from "./append.js";
+import type { ChunkCodec } from "./chunk.js";
+import type { ChunkBuilder } from "./chunk-builder.js";
 import type { Committer, Participant } from "./committer.js";
 import { Staging } from "./staging.js";
 import type { Store } from "./store.js";
@@ -20,13 +21,11 @@ export interface WriterListener {
 /** Appends one source's transactions to the log. One that outgrows a chunk is staged, and appended at its commit. */
 export class LogWriter implements Participant, TransactionSink {
   private transaction?: Transaction;
-  private changes: StoredChange[] = [];
-  private changesBytes = 0;
+  private readonly changes: ChunkBuilder;
   /** How many of its changes come before those in memory. Undefined while none of its chunks is staged. */
   private stagedCount?: number;
   /** Small committed transactions, gathered into the next chunk. */
-  private segments: Segment[] = [];
-  private segmentsBytes = 0;
+  private readonly gathered: ChunkBuilder;
   private writes: (() => void)[] = [];
   private position?: string;
   private isClosed = false;
@@ -37,10 +36,12 @@ export class LogWriter implements Participant, TransactionSink {
   constructor(
     private readonly source: string,
     private readonly store: Store,
-    private readonly codec: ChunkCodec,
+    codec: ChunkCodec,
     private readonly committer: Committer,
     private readonly listener: WriterListener,
   ) {
+    this.changes = codec.builder();
+    this.gathered = codec.builder();
     this.staging = new Staging(store, source);
     // An earlier writer's open transaction will be read again from its start.
     this.staging.cutBack(0);
@@ -52,20 +53,18 @@ export class LogWriter implements Participant, TransactionSink {
   }
 
   change(change: Change): void {
-    const bytes = checkedBytes(change);
-    if (this.changesBytes >= CHUNK_BYTES) this.stage();
-    this.changes.push(this.codec.pack(change));
-    this.changesBytes += bytes;
+    checkedBytes(change);
+    if (this.changes.isFull) this.stage();
+    this.changes.add(this.open, change);
   }
 
   mark(): number {
-    return (this.stagedCount ?? 0) + this.changes.length;
+    return (this.stagedCount ?? 0) + this.changes.count;
   }
 
   rollBackTo(mark: number): void {
     const stagedCount = this.stagedCount ?? 0;
-    this.changes.length = Math.max(0, mark - stagedCount);
-    if (this.changes.length === 0) this.changesBytes = 0;
+    this.changes.cutBack(mark - stagedCount);
     if (mark >= stagedCount) return;
     this.stagedCount = mark;
     this.writes.push(() => this.staging.cutBack(mark));
@@ -77,9 +76,8 @@ export class LogWriter implements Participant, TransactionSink {
       this.stage();
       this.appendStaged(null);
     } else if (hasChanges) {
-      this.segmentsBytes += this.changesBytes + 100;
-      this.segments.push(this.takeSegment());
-      if (this.segmentsBytes >= CHUNK_BYTES) this.seal();
+      this.gathered.takeFrom(this.changes);
+      if (this.gathered.isFull) this.seal();
     }
     this.advance(position, hasChanges);
   }
@@ -144,27 +142,18 @@ export class LogWriter implements Participant, TransactionSink {
     return this.transaction;
   }
 
-  private takeSegment(): Segment {
-    const segment = segmentOf(this.open, this.changes);
-    this.changes = [];
-    this.changesBytes = 0;
-    return segment;
-  }
-
   private stage(): void {
     const first = this.stagedCount ?? 0;
     this.stagedCount = this.mark();
-    const insert = chunkInsert(this.store, this.codec, [this.takeSegment()]);
-    this.writes.push(() => this.staging.add(insert(), first));
+    const chunk = this.changes.take();
+    this.writes.push(() => this.staging.add(insertChunk(this.store, chunk), first));
     this.enlist(0);
   }
 
   private seal(): void {
-    if (this.segments.length === 0) return;
-    const insert = chunkInsert(this.store, this.codec, this.segments);
-    this.segments = [];
-    this.segmentsBytes = 0;
-    this.writes.push(() => appendToLog(this.store, this.source, insert()));
+    if (this.gathered.count === 0) return;
+    const chunk = this.gathered.take();
+    this.writes.push(() => appendToLog(this.store, this.source, insertChunk(this.store, chunk)));
   }
 
   private appendStaged(prepared: string | null): void {

@@ -30,15 +30,17 @@ const NEW_COLUMNS: Readonly<Record<string, readonly (readonly [name: string, typ
 
 const tables = Object.entries(NEW_COLUMNS);
 
-/** Makes format 1 into format 2. It rewrites no row, so it takes no time and no room. */
-export const UPGRADE = [
+const UPGRADE_OF_FORMAT_1 = [
   ...tables.flatMap(([table, columns]) =>
     columns.map(([name, type, value]) => `ALTER TABLE ${table} ADD ${name} ${type} DEFAULT ${value};`),
   ),
   NEW_TABLES,
 ].join("\n");
 
-/** Shows format 1 as format 2 to a command that may only read, since the earlier agent may still be running. */
+/** It rewrites no row, so it takes no time and no room. Format 2 differs only in its payloads, which are still read. */
+export const upgradeFrom = (version: number): string => (version === 1 ? UPGRADE_OF_FORMAT_1 : "");
+
+/** Shows format 1 as today's to a command that may only read, since the earlier agent may still be running. */
 export const VIEWS_OF_FORMAT_1 = tables
   .map(([table, columns]) => {
     const added = columns.map(([name, , value]) => `${value} AS ${name}`);

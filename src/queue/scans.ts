@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { type Change, roughBytes, type Transaction } from "../model/change.js";
+import type { Change, Transaction } from "../model/change.js";
 import type { TableName } from "../model/table.js";
-import { appendToLog, chunkInsert } from "./append.js";
-import { CHUNK_BYTES, type ChunkCodec, segmentOf } from "./chunk.js";
+import { appendToLog, insertChunk } from "./append.js";
+import type { ChunkCodec } from "./chunk.js";
+import type { ChunkBuilder } from "./chunk-builder.js";
+import type { CountedChunk } from "./chunk-layout.js";
 import type { Committer } from "./committer.js";
 import type { Store } from "./store.js";
 
@@ -73,16 +75,12 @@ export const SELECT_SCANS = "SELECT *, is_read AS isRead, is_due AS isDue FROM s
 
 const DELIVERED = "is_read AND through <= (SELECT sequence FROM cursors WHERE subscription = scans.subscription)";
 
-function inChunks(changes: readonly Change[]): Change[][] {
-  const chunks: Change[][] = [];
-  let filled = CHUNK_BYTES;
-  for (const change of changes) {
-    if (filled >= CHUNK_BYTES) {
-      chunks.push([]);
-      filled = 0;
-    }
-    chunks.at(-1)?.push(change);
-    filled += roughBytes(change);
+function inChunks(builder: ChunkBuilder, { changes, transactionAt }: ScanStep, head: number): CountedChunk[] {
+  const chunks: CountedChunk[] = [];
+  for (let index = 0; index < changes.length; chunks.push(builder.take())) {
+    const transaction = transactionAt(head + index + 1);
+    while (index < changes.length && !builder.isFull)
+      builder.add(transaction, changes[index++] as Change, builder.count);
   }
   return chunks;
 }
@@ -161,16 +159,12 @@ export class Scans {
   }
 
   /** Appends rows to the log at once. The source's writer must have nothing committed that is not yet stored. */
-  advance(scan: Scan, { source, changes, rowsRead, next, transactionAt }: ScanStep): void {
+  advance(scan: Scan, step: ScanStep): void {
+    const { source, changes, rowsRead, next } = step;
     const { store, codec } = this;
     const head = store.number("SELECT head FROM sources WHERE name = ?", source) ?? 0;
-    let last = head;
-    const inserts = inChunks(changes).map((chunk) => {
-      const packed = chunk.map((change, ordinal) => codec.pack({ ...change, ordinal }));
-      const segment = segmentOf(transactionAt(last + 1), packed);
-      last += chunk.length;
-      return chunkInsert(store, codec, [segment]);
-    });
+    const last = head + changes.length;
+    const chunks = inChunks(codec.builder(), step, head);
     const delivered = store.number("SELECT sequence FROM cursors WHERE subscription = ?", scan.subscription) ?? 0;
     const read: Read[] = last > head ? [{ through: last, place: scan.place, rows: scan.rows }] : [];
     const progress = {
@@ -183,8 +177,11 @@ export class Scans {
     const update = `UPDATE scans SET place = :place, rows = :rows, through = :through, is_read = :isRead,
                     trail = :trail WHERE id = :id`;
     store.transaction(() => {
-      for (const [index, insert] of inserts.entries())
-        appendToLog(store, source, insert(), { audience: scan.subscription, continues: Number(index > 0) });
+      for (const [index, chunk] of chunks.entries())
+        appendToLog(store, source, insertChunk(store, chunk), {
+          audience: scan.subscription,
+          continues: Number(index > 0),
+        });
       store.run(update, { ...progress, id: scan.id });
     });
     // There may be thousands of tables, so they are not read back after every chunk.

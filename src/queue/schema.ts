@@ -1,7 +1,7 @@
-/** Stored as SQLite's user_version. A change to the tables or to a stored JSON form needs a migration. */
-export const FORMAT_VERSION = 2;
+/** Stored as SQLite's user_version. A change to the tables or to a stored form needs a migration. */
+export const FORMAT_VERSION = 3;
 
-/** The tables of format 2 that format 1 lacks. */
+/** The tables that format 1 lacks. */
 export const NEW_TABLES = `
   -- Tells this queue's marks at a destination from those of another.
   CREATE TABLE identity (id TEXT NOT NULL);

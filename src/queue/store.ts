@@ -4,7 +4,7 @@ import { crc32 } from "@node-rs/crc32";
 import Database from "better-sqlite3";
 import { RepcastError } from "../model/errors.js";
 import { createPrivately, damageIn, holds, storageError } from "./folder.js";
-import { UPGRADE, VIEWS_OF_FORMAT_1 } from "./migration.js";
+import { upgradeFrom, VIEWS_OF_FORMAT_1 } from "./migration.js";
 import { FORMAT_VERSION, SCHEMA } from "./schema.js";
 
 const FILE_NAME = "queue.db";
@@ -47,7 +47,8 @@ export class Store {
     store.execute(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = ${2 ** 25}`);
     // A chunk is written once and read about once, so a larger cache would only hold memory.
     store.execute("PRAGMA cache_size = -2048");
-    if (version === 1) store.transaction(() => store.execute(`${UPGRADE} PRAGMA user_version = ${FORMAT_VERSION}`));
+    if (version === FORMAT_VERSION) return store;
+    store.transaction(() => store.execute(`${upgradeFrom(version)} PRAGMA user_version = ${FORMAT_VERSION}`));
     return store;
   }
 

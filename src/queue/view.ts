@@ -2,7 +2,10 @@ import type { Bookmark } from "../contracts/reader.js";
 import { type Checkpoint, isFromLog, type QueuedChange, type Transaction } from "../model/change.js";
 import type { Health, Role } from "../model/health.js";
 import { type LogRow, sealOf } from "./append.js";
-import { type Chunk, ChunkCodec } from "./chunk.js";
+import { ChunkCodec } from "./chunk.js";
+import { ChunkCache } from "./chunk-cache.js";
+import type { Chunk } from "./chunk-layout.js";
+import type { Wants } from "./chunk-reader.js";
 import { Exceptions } from "./exceptions.js";
 import { type Scan, SELECT_SCANS } from "./scans.js";
 import { Store } from "./store.js";
@@ -42,10 +45,18 @@ export interface DeliveryFilter {
   readonly sinceMs: number;
 }
 
+type Reader = Pick<CursorRecord, "source" | "subscription">;
+
+export interface Share {
+  readonly last: number;
+  readonly changes: QueuedChange[];
+}
+
 /** The stable queue, for reading. Any number of processes may do so while an agent writes. */
 export class QueueView {
   readonly exceptions: Exceptions;
   protected readonly codec: ChunkCodec;
+  private readonly shared = new ChunkCache();
 
   protected constructor(protected readonly store: Store) {
     this.codec = new ChunkCodec(store);
@@ -124,13 +135,19 @@ export class QueueView {
 
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
   changesAfter(source: string, sequence: number): QueuedChange[] {
-    const row = this.rowAfter<Chunk>(source, sequence, ", checksum, payload FROM log JOIN chunks ON id = chunk");
-    if (!row) return [];
-    const { last, count, pieceOf, span } = row;
-    const piece = pieceOf
-      ? { transaction: this.store.parsed<Transaction>(pieceOf), count, endsTransaction: span > 0 }
-      : undefined;
-    return this.codec.decode(row, last - count + 1, piece).slice(sequence - last + count);
+    const row = this.rowAfter(source, sequence);
+    return row ? this.changesIn(row, source, sequence) : [];
+  }
+
+  /**
+   * What one subscription needs of the chunk after `sequence`, and where that ends. It needs nothing of one that is
+   * for another subscription alone. Undefined at the head.
+   */
+  shareAfter({ source, subscription }: Reader, sequence: number, wants: Wants): Share | undefined {
+    const row = this.rowAfter(source, sequence);
+    if (!row) return undefined;
+    const isForeign = row.audience !== null && row.audience !== subscription;
+    return { last: row.last, changes: isForeign ? [] : this.changesIn(row, source, sequence, wants) };
   }
 
   /**
@@ -138,7 +155,7 @@ export class QueueView {
    * null, that is any.
    */
   endOfForeign(source: string, sequence: number, subscription: string | null): number | undefined {
-    const { last, audience = null } = this.rowAfter(source, sequence, " FROM log") ?? {};
+    const { last, audience = null } = this.rowAfter(source, sequence) ?? {};
     return audience === null || audience === subscription ? undefined : last;
   }
 
@@ -210,10 +227,29 @@ export class QueueView {
     this.store.close();
   }
 
+  private changesIn(row: LogRow, source: string, after: number, wants?: Wants): QueuedChange[] {
+    const { last, count, pieceOf, span } = row;
+    const [first, key] = [last - count + 1, `${last} ${source}`];
+    const payload = this.shared.get(key) ?? this.codec.verified(this.chunkOf(row, source, after), first);
+    const piece = pieceOf
+      ? { transaction: this.store.parsed<Transaction>(pieceOf), count, endsTransaction: span > 0 }
+      : undefined;
+    const changes = this.codec.decode(payload, { first, after, piece, wants });
+    // What was left out is some other subscription's.
+    if (changes.length < last - after) this.shared.keep(key, payload);
+    return changes;
+  }
+
+  private chunkOf({ chunk }: LogRow, source: string, after: number): Chunk {
+    const stored = this.store.get<Chunk>("SELECT checksum, payload FROM chunks WHERE id = ?", chunk);
+    if (stored) return stored;
+    throw this.store.damage(`change ${after + 1} of ${source} is missing`);
+  }
+
   /** The row of the log that has the change after `sequence`. Undefined at the head. */
-  private rowAfter<More>(source: string, sequence: number, from: string): (LogRow & More) | undefined {
-    const row = this.store.get<LogRow & More & { seal: number | null }>(
-      `SELECT last, count, chunk, piece_of AS pieceOf, span, audience, seal${from}
+  private rowAfter(source: string, sequence: number): LogRow | undefined {
+    const row = this.store.get<LogRow & { seal: number | null }>(
+      `SELECT last, count, chunk, piece_of AS pieceOf, span, audience, seal FROM log
        WHERE source = ? AND last > ? ORDER BY last LIMIT 1`,
       source,
       sequence,

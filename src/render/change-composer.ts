@@ -1,6 +1,6 @@
 import { type Change, type Checkpoint, changesKey, type QueuedChange } from "../model/change.js";
 import type { Message } from "../model/message.js";
-import { type Composer, changeId, type Outgoing, selecting } from "./composer.js";
+import { bindingsOf, type Composer, changeId, type Outgoing, selecting } from "./composer.js";
 import type { Recipe } from "./recipe.js";
 
 /** A retry leaves out those of a change's messages that were delivered. A tombstone still follows its delete. */
@@ -11,13 +11,16 @@ function retried(messages: Message[], event: string): Message[] {
 
 /** One message for each change, or more where a new key must travel apart from the old one, or with tombstones. */
 export class ChangeComposer implements Composer {
+  readonly takes: Composer["takes"];
   private readonly messagesFor: (queued: QueuedChange) => Message[] | undefined;
 
   constructor(
     recipe: Recipe,
     public checkpoint: Checkpoint,
   ) {
-    this.messagesFor = selecting(recipe, (change, renderer, queued) => {
+    const bindingFor = bindingsOf(recipe);
+    this.takes = (table) => bindingFor(table) !== undefined;
+    this.messagesFor = selecting(bindingFor, (change, renderer, queued) => {
       const { transaction } = queued;
       const messages: Message[] = [];
       const render = (part: Change, id: string): void => {

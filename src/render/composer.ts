@@ -17,6 +17,8 @@ export interface Outgoing {
 
 /** Turns a source's queued changes, in order, into one subscription's messages. The same input gives the same output. */
 export interface Composer {
+  /** Whether a table's changes can matter. Of the others, it needs only those that end a transaction of its own. */
+  readonly takes: (table: TableShape) => boolean;
   /** Appends the messages that are now complete. If it throws, it has ignored the change, and `skip` may follow. */
   add(queued: QueuedChange, output: Outgoing[]): void;
   skip(queued: QueuedChange, output: Outgoing[]): void;
@@ -64,12 +66,11 @@ export function describeRow(table: string, key: string | null): string {
   return key === null ? table : `${table} ${key.length > 200 ? `${key.slice(0, 200)}...` : key}`;
 }
 
-/** Selects a change and hands it to `render`. Whatever goes wrong on the way is that one event's failure. */
-export function selecting<Result>(
-  recipe: Recipe,
-  render: (selected: Change, renderer: TableRenderer, queued: QueuedChange) => Result,
-): (queued: QueuedChange) => Result | undefined {
-  const bindingFor = perShape((table) => {
+/** A table's binding, or why its events fail. Undefined if the subscription does not take it. */
+export type Bindings = (table: TableShape) => Binding | RepcastError | undefined;
+
+export function bindingsOf(recipe: Recipe): Bindings {
+  return perShape((table) => {
     try {
       return bind(recipe, table);
     } catch (error) {
@@ -77,6 +78,13 @@ export function selecting<Result>(
       throw error;
     }
   });
+}
+
+/** Selects a change and hands it to `render`. Whatever goes wrong on the way is that one event's failure. */
+export function selecting<Result>(
+  bindingFor: Bindings,
+  render: (selected: Change, renderer: TableRenderer, queued: QueuedChange) => Result,
+): (queued: QueuedChange) => Result | undefined {
   return (queued) => {
     const binding = bindingFor(queued.change.table);
     if (binding instanceof RepcastError) throw binding;

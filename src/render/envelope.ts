@@ -1,4 +1,4 @@
-import type { Address } from "../model/message.js";
+import type { Address, Message } from "../model/message.js";
 import { inline, type Recipe } from "./recipe.js";
 import { addressSyntax, plainSyntax } from "./syntax/text.js";
 import { compileTemplate } from "./template/compile.js";
@@ -39,5 +39,23 @@ export function propertyRenderer(
       if (text || !mayBeMissing || render.written(input).some((term) => asValue(term).read(input) === ""))
         into[name] = text;
     }
+  };
+}
+
+/** A change's properties. Without any of the user's, one object serves a transaction, and a connector can tell. */
+export function changeProperties(
+  recipe: Recipe,
+  root: RecordTerm,
+  { op, table, database }: Readonly<Record<"op" | "table" | "database", string>>,
+): (input: Input) => Message["properties"] {
+  const addProperties = propertyRenderer(recipe, root);
+  const mayShare = Object.keys(recipe.properties).length === 0;
+  let latest: Record<string, string> | undefined;
+  return (input) => {
+    const { xid } = input.transaction;
+    if (mayShare && latest?.XID === xid) return latest;
+    latest = { op, table, ODS: recipe.source, ODB: database, XID: xid };
+    addProperties(input, latest);
+    return latest;
   };
 }

@@ -1,6 +1,7 @@
 import { ABSENT, UNAVAILABLE } from "../model/change.js";
 import { type ColumnType, TEXT } from "../model/table.js";
 import { type ArrayElement, FROM_SQL_TEXT, parseArrayText } from "../model/text-forms.js";
+import { flat, lacking } from "./syntax/plain.js";
 import {
   constant,
   derived,
@@ -13,6 +14,10 @@ import {
 } from "./template/terms.js";
 
 type Encoder = (text: string) => string;
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what JSON escapes
+export const isPlainJson = lacking(/["\\\x00-\x1F\uD800-\uDFFF]/);
+const jsonString: Encoder = (text) => (isPlainJson(text) ? `"${text}"` : JSON.stringify(text));
 
 function arrayEncoder({ element = TEXT, delimiter }: ColumnType): Encoder {
   const encode = jsonEncoder(element);
@@ -50,24 +55,38 @@ export function jsonEncoder(type: ColumnType): Encoder {
     case "array":
       return arrayEncoder(type);
     default:
-      return (text) => JSON.stringify(text);
+      return jsonString;
   }
+}
+
+/** Writes a value after `label`. Most are strings that need no escape, and take one piece fewer this way. */
+export function memberEncoder(label: string, type: ColumnType): (text: string | null) => string {
+  const encode = jsonEncoder(type);
+  const [lead, quotedLead, withNull] = [flat(label), flat(`${label}"`), flat(`${label}null`)];
+  if (encode !== jsonString) return (text) => (text === null ? withNull : lead + encode(text));
+  return (text) =>
+    text === null ? withNull : isPlainJson(text) ? `${quotedLead}${text}"` : lead + JSON.stringify(text);
 }
 
 /** A field without a value is left out, since null would say that it is NULL. */
 function objectOf({ fields }: RecordTerm): ValueTerm {
   const members = [...fields].map(([name, field]) => {
     const term = field.kind === "value" ? field : jsonOf(field);
-    return { label: `${JSON.stringify(name)}:`, read: term.read, encode: jsonEncoder(term.type) };
+    const label = `${JSON.stringify(name)}:`;
+    return {
+      read: term.read,
+      asFirst: memberEncoder(`{${label}`, term.type),
+      asLater: memberEncoder(`,${label}`, term.type),
+    };
   });
   return variable((input) => {
     let json = "";
-    for (const { label, read, encode } of members) {
+    for (const { read, asFirst, asLater } of members) {
       const value = read(input);
       if (value === ABSENT || value === UNAVAILABLE) continue;
-      json += (json ? "," : "") + label + (value === null ? "null" : encode(value));
+      json = json ? json + asLater(value) : asFirst(value);
     }
-    return `{${json}}`;
+    return json ? `${json}}` : "{}";
   }, JSON_TEXT);
 }
 

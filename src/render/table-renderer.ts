@@ -2,9 +2,9 @@ import { type Change, type ChangeKind, type Row, type Transaction, valueAt } fro
 import { RepcastError } from "../model/errors.js";
 import type { Address, Message } from "../model/message.js";
 import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
-import { type AddressRenderer, addressRenderer, propertyRenderer } from "./envelope.js";
+import { type AddressRenderer, addressRenderer, changeProperties } from "./envelope.js";
 import { templatesFor } from "./function-string-class.js";
-import { jsonEncoder } from "./json-values.js";
+import { memberEncoder } from "./json-values.js";
 import { bodySyntax, contentTypeOf, missingTemplate, type Recipe } from "./recipe.js";
 import { checkSpecimen } from "./specimen.js";
 import type { Template } from "./syntax/syntax.js";
@@ -18,31 +18,44 @@ interface OperationRenderer {
   /** Absent under `per: transaction`, where a change is only part of a message. */
   readonly envelope?: {
     readonly address: AddressRenderer;
-    addProperties(input: Input, into: Record<string, string>): void;
+    properties(input: Input): Message["properties"];
   };
 }
 
 /** Undefined if the template wrote only white space of its own. A value that is blank is still worth its message. */
 function bodyOf(template: Template, input: Input): string | undefined {
   const text = template(input);
-  return /\S/.test(text) || template.written(input).length > 0 ? text : undefined;
+  return template.hasText || /\S/.test(text) || template.written(input).length > 0 ? text : undefined;
+}
+
+function enveloped({ contentType, envelope }: OperationRenderer, input: Input, body: string): Message | undefined {
+  if (!envelope) return undefined;
+  const { id, key } = input;
+  return {
+    id,
+    key,
+    properties: envelope.properties(input),
+    contentType,
+    body,
+    address: envelope.address.render(input),
+  };
 }
 
 function keyRenderer(table: TableShape): (row: Row | null) => string | null {
   const members = table.key.map((index, place) => {
     const { name, type } = table.columns[index] ?? { name: "", type: TEXT };
-    return { index, name, label: `${place === 0 ? "{" : ","}${JSON.stringify(name)}:`, encode: jsonEncoder(type) };
+    return { index, name, encode: memberEncoder(`${place === 0 ? "{" : ","}${JSON.stringify(name)}:`, type) };
   });
   return (row) => {
     if (!row || members.length === 0) return null;
     let json = "";
-    for (const { index, name, label, encode } of members) {
+    for (const { index, name, encode } of members) {
       const value = valueAt(row, index);
       if (typeof value === "number") {
         const remedy = "Make the source log whole rows; repcast check shows how.";
         throw new RepcastError("event", `the log left out the value of the key column ${name}`, remedy);
       }
-      json += label + (value === null ? "null" : encode(value));
+      json += encode(value);
     }
     return `${json}}`;
   };
@@ -89,29 +102,15 @@ export class TableRenderer {
   /** Undefined if the change's template sends nothing. */
   message(change: Change, transaction: Transaction, id: string): Message | undefined {
     const input = this.inputFor(change, transaction, id);
-    const body = bodyOf(this.rendererFor(change.op).body, input);
-    return body === undefined ? undefined : this.enveloped(change.op, input, body);
+    const renderer = this.rendererFor(change.op);
+    const body = bodyOf(renderer.body, input);
+    return body === undefined ? undefined : enveloped(renderer, input, body);
   }
 
   /** What makes a compacted topic forget a deleted row. Undefined for a row without a key. */
   tombstone(change: Change, transaction: Transaction, id: string): Message | undefined {
-    const message = this.enveloped(change.op, this.inputFor(change, transaction, id), "");
+    const message = enveloped(this.rendererFor(change.op), this.inputFor(change, transaction, id), "");
     return message?.key ? { ...message, isTombstone: true } : undefined;
-  }
-
-  private enveloped(op: ChangeKind, input: Input, body: string): Message | undefined {
-    const { contentType, envelope } = this.rendererFor(op);
-    if (!envelope) return undefined;
-    const { id, key, transaction } = input;
-    const properties = {
-      op,
-      table: this.name,
-      ODS: this.recipe.source,
-      ODB: this.table.database,
-      XID: transaction.xid,
-    };
-    envelope.addProperties(input, properties);
-    return { id, key, properties, contentType, body, address: envelope.address.render(input) };
   }
 
   private inputFor(change: Change, transaction: Transaction, id: string): Input {
@@ -145,7 +144,10 @@ export class TableRenderer {
     return {
       body,
       contentType,
-      envelope: { address: addressRenderer(recipe, root), addProperties: propertyRenderer(recipe, root) },
+      envelope: {
+        address: addressRenderer(recipe, root),
+        properties: changeProperties(recipe, root, { op, table: this.name, database: this.table.database }),
+      },
     };
   }
 }

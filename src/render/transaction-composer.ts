@@ -1,6 +1,6 @@
 import { type Checkpoint, type QueuedChange, roughBytes } from "../model/change.js";
 import type { Message } from "../model/message.js";
-import { type Composer, changeId, type Outgoing, selecting } from "./composer.js";
+import { bindingsOf, type Composer, changeId, type Outgoing, selecting } from "./composer.js";
 import type { Recipe } from "./recipe.js";
 import { type TransactionPart, transactionRenderer } from "./transaction-renderer.js";
 
@@ -30,6 +30,7 @@ function hasRoom({ roomBytes, heldBytes, changes }: OpenPart, bytes: number): bo
 
 /** One message for each transaction, or several well-formed parts where one would be too large. */
 export class TransactionComposer implements Composer {
+  readonly takes: Composer["takes"];
   private readonly fragmentFor: (queued: QueuedChange) => string | undefined;
   private readonly renderers = new Map<string, (part: TransactionPart) => Message>();
   private open?: OpenPart;
@@ -39,7 +40,9 @@ export class TransactionComposer implements Composer {
     public checkpoint: Checkpoint,
     private readonly sizeLimit: number,
   ) {
-    this.fragmentFor = selecting(recipe, (change, renderer, queued) =>
+    const bindingFor = bindingsOf(recipe);
+    this.takes = (table) => bindingFor(table) !== undefined;
+    this.fragmentFor = selecting(bindingFor, (change, renderer, queued) =>
       renderer.fragment(change, queued.transaction, changeId(queued)),
     );
   }

@@ -1,10 +1,12 @@
 import { messageOf, RepcastError } from "../../model/errors.js";
-import { jsonOf } from "../json-values.js";
+import { isPlainJson, jsonOf } from "../json-values.js";
 import { escaped, type Syntax, sameState } from "./syntax.js";
 
 const VALUE = "JSON";
 const STRING = "a string";
 const ESCAPE = "an escape sequence";
+
+const inString = (text: string): string => (isPlainJson(text) ? text : JSON.stringify(text).slice(1, -1));
 
 function jsonFault(document: string): string | undefined {
   try {
@@ -37,7 +39,7 @@ export const jsonSyntax: Syntax = {
     if (state === ESCAPE)
       throw new RepcastError("configuration", "a value follows a backslash", "Double the backslash.");
     if (state === VALUE) return escaped(jsonOf(term), (json) => json);
-    return escaped(term.kind === "value" ? term : jsonOf(term), (text) => JSON.stringify(text).slice(1, -1));
+    return escaped(term.kind === "value" ? term : jsonOf(term), inString);
   },
 };
 

@@ -9,6 +9,8 @@ export interface Render {
 export interface Template extends Render {
   /** The terms whose values it writes for this input. */
   written(input: Input): Term[];
+  /** Whether it writes more than white space, whatever the input. */
+  readonly hasText: boolean;
 }
 
 /** A stretch of output. `content` marks a value that directly follows a start tag. */

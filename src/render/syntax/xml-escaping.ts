@@ -1,4 +1,5 @@
 import { RepcastError } from "../../model/errors.js";
+import { lacking } from "./plain.js";
 
 const FORBIDDEN = String.raw`\x00-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF`;
 const HAS_FORBIDDEN = new RegExp(`[${FORBIDDEN}]`);
@@ -21,7 +22,7 @@ function hexEscape(character: string): string {
 
 /** Whether XML 1.0 can carry the text at all. */
 export const fitsXml = (text: string): boolean => !HAS_FORBIDDEN.test(text);
-export const isPlainXml = (text: string): boolean => !NEEDS_CARE.test(text);
+export const isPlainXml = lacking(NEEDS_CARE);
 
 function requireFit(text: string): void {
   if (fitsXml(text)) return;

@@ -1,5 +1,6 @@
 import { RepcastError } from "../../model/errors.js";
 import { asValue, requireAvailable, type ValueTerm } from "../template/terms.js";
+import { flat } from "./plain.js";
 import { escaped, type Piece, type Render, type Syntax } from "./syntax.js";
 import {
   fitsXml,
@@ -65,16 +66,17 @@ const WHERE_VALUES_GO = "Put it in an element's content, or in an attribute betw
 
 const isText = (state: string): boolean => state === TEXT || state === AFTER_START_TAG;
 
-/** Ends the start tag as well, since text that XML cannot carry adds an attribute to it. */
-function wholeContent({ read, column }: ValueTerm): Render {
+/** Writes `lead` as well, which ends in the start tag, since text that XML cannot carry adds an attribute to that. */
+function wholeContent(lead: string, { read, column }: ValueTerm): Render {
   return (input) => {
     const value = read(input);
     if (typeof value !== "string") {
       requireAvailable(value, column);
-      return ">";
+      return lead;
     }
-    if (isPlainXml(value)) return `>${value}`;
-    return fitsXml(value) ? `>${xmlText(value)}` : ` encoding="base64">${Buffer.from(value).toString("base64")}`;
+    if (isPlainXml(value)) return lead + value;
+    if (fitsXml(value)) return lead + xmlText(value);
+    return `${lead.slice(0, -1)} encoding="base64">${Buffer.from(value).toString("base64")}`;
   };
 }
 
@@ -128,8 +130,8 @@ export const xmlSyntax: Syntax = {
       const [before, after] = [finished[index - 1], finished[index + 1]];
       if (typeof piece === "string" || !piece.content) return;
       if (typeof before !== "string" || typeof after !== "string" || !after.startsWith("</")) return;
-      finished[index - 1] = before.slice(0, -1);
-      finished[index] = { render: wholeContent(piece.content) };
+      finished[index - 1] = "";
+      finished[index] = { render: wholeContent(flat(before), piece.content) };
     });
     return finished;
   },

@@ -1,4 +1,5 @@
 import { RepcastError } from "../../model/errors.js";
+import { flat } from "../syntax/plain.js";
 import type { Piece, Render, Syntax, Template } from "../syntax/syntax.js";
 import type { Input, Term, ValueTerm } from "./terms.js";
 
@@ -57,7 +58,8 @@ export class Output {
   }
 
   toTemplate(): Template {
-    return Object.assign(this.toRender(), { written: (input: Input) => this.written(input) });
+    const hasText = this.pieces.some((piece) => typeof piece === "string" && /\S/.test(piece));
+    return Object.assign(this.toRender(), { hasText, written: (input: Input) => this.written(input) });
   }
 
   private written(input: Input): Term[] {
@@ -71,15 +73,19 @@ export class Output {
     for (const piece of this.syntax.finish?.(this.pieces) ?? this.pieces) {
       if (typeof piece === "string") tail += piece;
       else {
-        leads.push(tail);
+        leads.push(flat(tail));
         renders.push(piece.render);
         tail = "";
       }
     }
+    tail = flat(tail);
     if (renders.length === 0) return Object.assign(() => tail, { constant: tail });
+    const [lead, only] = [leads[0] as string, renders[0] as Render];
+    if (renders.length === 1) return lead ? (input) => lead + only(input) + tail : (input) => only(input) + tail;
     return (input) => {
       let text = "";
-      for (let index = 0; index < renders.length; index++) text += leads[index] + (renders[index] as Render)(input);
+      for (let index = 0; index < renders.length; index++)
+        text = text + leads[index] + (renders[index] as Render)(input);
       return text + tail;
     };
   }

@@ -47,12 +47,16 @@ export class Dispatch {
   /** Sends one batch. A commit is due at `commitAt`, and at the latest at the end of that transaction. */
   async step(commitAt: number): Promise<void> {
     const { feed, marker } = this;
-    const wasDue = marker !== undefined && (marker.isDue || feed.sequence >= commitAt);
+    const wasDue = marker !== undefined && !feed.hasReadAhead && (marker.isDue || feed.sequence >= commitAt);
     const { outgoing, checkpoint, characters, failure } = feed.next(wasDue ? 0 : commitAt);
+    const { isBetween, sequence } = feed;
     const isAtEnd = marker && (feed.isAtHead || feed.fault !== undefined);
-    await this.send(outgoing);
     marker?.wrote(characters, wasDue);
-    const isDue = feed.isBetween && (isAtEnd || marker?.isDue || feed.sequence >= commitAt);
+    // A batch that is to end at a commit cannot be begun before that is known.
+    const mayReadAhead = !failure && commitAt === Number.POSITIVE_INFINITY && (isBetween || !marker?.isDue);
+    const readingAhead = mayReadAhead ? setImmediate(() => feed.readAhead()) : undefined;
+    await this.send(outgoing).finally(() => clearImmediate(readingAhead));
+    const isDue = isBetween && (isAtEnd || marker?.isDue || sequence >= commitAt);
     // What a reader can already see must not stay uncommitted through a suspension.
     if (failure ? !marker?.isAtomic : !marker?.isOpen || isDue || marker.isOverdue) await this.finish(checkpoint);
     if (failure) throw this.suspension(changeId(failure.queued), [failure.queued], failure.error.message);
@@ -73,10 +77,10 @@ export class Dispatch {
       requireNoGap(this.post);
       const rest = outgoing.slice(done);
       const receipt = await this.write(rest, messages.slice(done));
-      const refusals = new Map(receipt.refusals.map((refusal) => [refusal.index, refusal]));
       try {
-        for (const [index, sent] of rest.slice(0, receipt.settled).entries()) {
-          const refusal = refusals.get(index);
+        for (let index = 0, refused = 0; index < receipt.settled; index++) {
+          const sent = rest[index] as Outgoing;
+          const refusal = receipt.refusals[refused]?.index === index ? receipt.refusals[refused++] : undefined;
           if (refusal && !refusal.dropped) this.refused(sent, describe(sent.message, refusal.reason));
           ledger.settle(sent, refusal ? "withheld" : "confirmed");
         }

@@ -25,6 +25,14 @@ export interface Batch {
   readonly failure?: Unrendered;
 }
 
+/** Deals with a change that cannot be rendered. If it does not, that change ends the feed. */
+type Skip = (failure: Unrendered) => boolean;
+
+interface Draft {
+  readonly outgoing: Outgoing[];
+  characters: number;
+}
+
 /** Reads on from a cursor, and renders what it finds into batches of bounded size. */
 export class Feed {
   /** Whether it has stopped between two transactions, or two reads of a snapshot. */
@@ -33,6 +41,7 @@ export class Feed {
   fault?: unknown;
   private changes: QueuedChange[] = [];
   private index = 0;
+  private draft?: Draft;
   /** The last change that it has read. */
   sequence: number;
 
@@ -40,31 +49,54 @@ export class Feed {
     private readonly queue: QueueView,
     private readonly cursor: Cursor,
     private readonly composer: Composer,
-    /** Deals with a change that cannot be rendered. If it does not, that change ends the feed. */
-    private readonly skip?: (failure: Unrendered) => boolean,
+    private readonly skip?: Skip,
   ) {
     this.sequence = cursor.checkpoint.sequence;
   }
 
   get isAtHead(): boolean {
-    return this.sequence >= this.queue.head(this.cursor.source);
+    return !this.draft && this.sequence >= this.queue.head(this.cursor.source);
+  }
+
+  get hasReadAhead(): boolean {
+    return this.draft !== undefined;
   }
 
   /** From the change at `endFrom` on, the batch ends as soon as it is between two transactions. */
   next(endFrom = Number.POSITIVE_INFINITY): Batch {
-    if (this.fault) throw this.fault;
-    const outgoing: Outgoing[] = [];
-    let [characters, counted, chunks] = [0, 0, 0];
-    let failure: Unrendered | undefined;
-    while (characters < BATCH_CHARACTERS && !failure) {
-      if (this.index < this.changes.length)
-        failure = this.compose(this.changes[this.index++] as QueuedChange, outgoing);
-      else if (chunks++ >= BATCH_CHUNKS || !this.tryReading()) break;
+    if (this.fault && !this.draft) throw this.fault;
+    const draft = this.draft ?? { outgoing: [], characters: 0 };
+    const isComplete = this.fault || (this.draft && this.isBetween && this.sequence >= endFrom);
+    this.draft = undefined;
+    const failure = isComplete ? undefined : this.fill(draft, endFrom, this.skip);
+    return { ...draft, checkpoint: this.composer.checkpoint, failure };
+  }
+
+  /** Begins the next batch while the last is under way. It gives nothing up, since that batch may never be sent. */
+  readAhead(): void {
+    if (this.draft || this.fault) return;
+    try {
+      if (this.isAtHead) return;
+      this.draft = { outgoing: [], characters: 0 };
+      this.fill(this.draft, Number.POSITIVE_INFINITY);
+    } catch (error) {
+      this.fault = error;
+    }
+  }
+
+  /** Stops before a change that can be neither rendered nor skipped. */
+  private fill(draft: Draft, endFrom: number, skip?: Skip): Unrendered | undefined {
+    const { outgoing } = draft;
+    for (let chunks = 0, counted = outgoing.length; draft.characters < BATCH_CHARACTERS; ) {
+      if (this.index < this.changes.length) {
+        const failure = this.compose(this.changes[this.index] as QueuedChange, outgoing, skip);
+        if (failure) return failure;
+      } else if (chunks++ >= BATCH_CHUNKS || !this.tryReading()) break;
       while (counted < outgoing.length)
-        characters += (outgoing[counted++]?.message.body.length ?? 0) + OVERHEAD_CHARACTERS;
+        draft.characters += (outgoing[counted++] as Outgoing).message.body.length + OVERHEAD_CHARACTERS;
       if (this.isBetween && this.sequence >= endFrom) break;
     }
-    return { outgoing, checkpoint: this.composer.checkpoint, characters, failure };
+    return undefined;
   }
 
   private tryReading(): boolean {
@@ -77,25 +109,26 @@ export class Feed {
   }
 
   private readChunk(): boolean {
-    const { source, subscription } = this.cursor;
-    const foreignEnd = this.queue.endOfForeign(source, this.sequence, subscription);
-    this.changes = foreignEnd === undefined ? this.queue.changesAfter(source, this.sequence) : [];
+    const share = this.queue.shareAfter(this.cursor, this.sequence, this.composer.takes);
+    this.changes = share?.changes ?? [];
     this.index = 0;
-    if (foreignEnd === undefined) return this.changes.length > 0;
-    this.sequence = foreignEnd;
+    if (!share || share.changes.length > 0) return share !== undefined;
+    this.sequence = share.last;
     this.isBetween = true;
-    this.composer.checkpoint = { sequence: foreignEnd, parts: 0 };
+    this.composer.checkpoint = { sequence: share.last, parts: 0 };
     return true;
   }
 
-  private compose(queued: QueuedChange, outgoing: Outgoing[]): Unrendered | undefined {
+  private compose(queued: QueuedChange, outgoing: Outgoing[], skip?: Skip): Unrendered | undefined {
     const { sequence, endsTransaction, change } = queued;
-    this.sequence = sequence;
-    this.isBetween =
+    const isBetween =
       endsTransaction && !(change.op === "snapshot" && this.queue.chunkAt(this.cursor.source, sequence + 1)?.continues);
     const error = tryAdding(this.composer, queued, outgoing);
-    if (error && !this.skip?.({ queued, error })) return { queued, error };
+    if (error && !skip?.({ queued, error })) return { queued, error };
     if (error) this.composer.skip(queued, outgoing);
+    this.index++;
+    this.sequence = sequence;
+    this.isBetween = isBetween;
     return undefined;
   }
 }
