@@ -1,13 +1,23 @@
 import type { ValueKind } from "./table.js";
 
-const timestamp = (text: string): string => (/^\d/.test(text) ? text.replace(" ", "T") : text);
+const UTC = "+00";
+
+/** The infinities have no space, and stay as they are. */
+function timestamp(text: string): string {
+  const space = text.indexOf(" ");
+  return space < 0 ? text : `${text.slice(0, space)}T${text.slice(space + 1)}`;
+}
+
+/** An era may follow the zone. */
+const timestampWithZone = (text: string): string =>
+  text.endsWith(UTC) ? `${timestamp(text.slice(0, -UTC.length))}Z` : timestamp(text).replace(UTC, "Z");
 
 /** From SQL's ISO output in UTC to a value's text form, for the kinds where the two differ. */
 export const FROM_SQL_TEXT: Readonly<Partial<Record<ValueKind, (text: string) => string>>> = {
   boolean: (text) => (text === "t" ? "true" : "false"),
   binary: (text) => text.slice("\\x".length),
   timestamp,
-  timestamptz: (text) => timestamp(text).replace("+00", "Z"),
+  timestamptz: timestampWithZone,
 };
 
 export type ArrayElement = string | null | ArrayElement[];
@@ -43,8 +53,16 @@ export function parseArrayText(text: string, delimiter = ","): ArrayElement[] {
   return readList();
 }
 
+/** A busy source commits many times in a second. */
+let latestSecond = { seconds: Number.NaN, text: "" };
+
 /** Microseconds since 1970 as a timestamp with zone. A number holds them exactly until the year 2255. */
 export function timeTextOf(micros: number): string {
-  const seconds = new Date(Math.floor(micros / 1e6) * 1000).toISOString().slice(0, 19);
-  return `${seconds}${`.${String(micros % 1e6).padStart(6, "0")}`.replace(/\.?0+$/, "")}Z`;
+  const seconds = Math.floor(micros / 1e6);
+  if (seconds !== latestSecond.seconds)
+    latestSecond = { seconds, text: new Date(seconds * 1000).toISOString().slice(0, 19) };
+  // The leading 1 keeps the fraction's own leading zeros.
+  let fraction = 1e6 + (micros - seconds * 1e6);
+  while (fraction % 10 === 0) fraction /= 10;
+  return `${latestSecond.text}${fraction === 1 ? "" : "."}${String(fraction).slice(1)}Z`;
 }
