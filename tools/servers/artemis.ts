@@ -1,13 +1,16 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { JAVA_LOGGING, javaCommand, mavenClasspath } from "./java.js";
+import { JAVA_LOGGING, type JavaOptions, javaCommand, mavenClasspath } from "./java.js";
 import { freePort, LOOPBACK } from "./ports.js";
 import { issueCertificates, newPassword, openssl, type Secured, type SecurityOptions } from "./security.js";
 import { type Address, type Plan, type Server, startServer } from "./server.js";
 
+export type ArtemisOptions = SecurityOptions & JavaOptions;
+
+export const ARTEMIS_VERSION = "2.57.0";
 const ARTEMIS = ["artemis-jakarta-server", "artemis-amqp-protocol", "artemis-jakarta-client"].map(
-  (artifact) => `org.apache.artemis:${artifact}:2.57.0`,
+  (artifact) => `org.apache.artemis:${artifact}:${ARTEMIS_VERSION}`,
 );
 const LAUNCHER = fileURLToPath(new URL("ArtemisBroker.java", import.meta.url));
 const USER = "repcast";
@@ -19,13 +22,13 @@ const PERMISSIONS = [
   ...["Address", "DurableQueue", "NonDurableQueue"].flatMap((thing) => [`create${thing}`, `delete${thing}`]),
 ];
 
-export function startArtemis(options: SecurityOptions & { secure: true }): Promise<Server & Secured>;
-export function startArtemis(options?: SecurityOptions): Promise<Server>;
-export function startArtemis(options: SecurityOptions = {}): Promise<Server> {
+export function startArtemis(options: ArtemisOptions & { secure: true }): Promise<Server & Secured>;
+export function startArtemis(options?: ArtemisOptions): Promise<Server>;
+export function startArtemis(options: ArtemisOptions = {}): Promise<Server> {
   return startServer("artemis", (folder) => prepare(folder, options));
 }
 
-async function prepare(folder: string, options: SecurityOptions): Promise<Plan<Address & Partial<Secured>>> {
+async function prepare(folder: string, options: ArtemisOptions): Promise<Plan<Address & Partial<Secured>>> {
   const classpath = await mavenClasspath([...ARTEMIS, ...JAVA_LOGGING]);
   const port = await freePort();
   const security = options.secure ? await secure(folder, options) : undefined;
@@ -35,13 +38,17 @@ async function prepare(folder: string, options: SecurityOptions): Promise<Plan<A
 
   return {
     details: { url: `jms://${security ? `${login.join(":")}@` : ""}${LOOPBACK}:${port}`, port, ...security?.details },
-    command: await javaCommand(classpath, [
-      `-Dartemis.instance=${folder}`,
-      "-Dorg.slf4j.simpleLogger.log.org.apache.activemq.audit=off",
-      LAUNCHER,
-      pathToFileURL(configFile).href,
-      ...login,
-    ]),
+    command: await javaCommand(
+      classpath,
+      [
+        `-Dartemis.instance=${folder}`,
+        "-Dorg.slf4j.simpleLogger.log.org.apache.activemq.audit=off",
+        LAUNCHER,
+        pathToFileURL(configFile).href,
+        ...login,
+      ],
+      options.jvmFlags,
+    ),
     ready: /Artemis is ready/,
     haltSignal: "SIGTERM",
     killSignal: "SIGKILL",

@@ -6,7 +6,7 @@ export { type SecuredKafka, startKafka } from "./kafka.js";
 export { addKafkaBroker, type KafkaCluster, startKafkaCluster } from "./kafka-cluster.js";
 export { kcatProgram } from "./kcat.js";
 export { type MariadbOptions, startMariadb } from "./mariadb.js";
-export { type MysqlOptions, startMysql } from "./mysql.js";
+export { type MysqlOptions, mysqlProgram, startMysql } from "./mysql.js";
 export { startMariadbReplica, startMysqlReplica } from "./mysql-replica.js";
 export { type PostgresOptions, startPostgres } from "./postgres.js";
 export { postgresProgram } from "./postgres-programs.js";

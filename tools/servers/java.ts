@@ -12,6 +12,14 @@ const COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.
 /** Sends a Java server's log to standard error. */
 export const JAVA_LOGGING: readonly string[] = ["org.slf4j:slf4j-api:2.0.20", "org.slf4j:slf4j-simple:2.0.20"];
 
+/** A small heap and only the quick compiler, for a quick start on few cores. */
+const QUICK_START: readonly string[] = ["-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"];
+
+export interface JavaOptions {
+  /** In place of the flags for a quick start. */
+  readonly jvmFlags?: readonly string[];
+}
+
 let java: Promise<string> | undefined;
 
 /** The `java` of a JDK, which can run a source file. */
@@ -65,8 +73,14 @@ function pomFor(coordinates: readonly string[]): string {
 <dependencies>${dependencies.join("\n")}</dependencies></project>\n`;
 }
 
-/** A JVM with a small heap, tuned for a quick start on few cores. */
-export async function javaCommand(classpath: string, args: readonly string[]): Promise<Command> {
-  const tuning = ["-Xms128m", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"];
-  return { program: await javaProgram(), args: [...tuning, ...args], env: { CLASSPATH: classpath } };
+export async function javaCommand(
+  classpath: string,
+  args: readonly string[],
+  jvmFlags: readonly string[] = QUICK_START,
+): Promise<Command> {
+  return {
+    program: await javaProgram(),
+    args: [...jvmFlags, "-XX:-UsePerfData", ...args],
+    env: { CLASSPATH: classpath },
+  };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { JAVA_LOGGING, javaCommand, mavenClasspath } from "./java.js";
+import { JAVA_LOGGING, type JavaOptions, javaCommand, mavenClasspath } from "./java.js";
 import { freePort, LOOPBACK } from "./ports.js";
 import { run } from "./process.js";
 import { issueCertificates, newPassword, type Secured, type SecurityOptions } from "./security.js";
@@ -12,7 +12,8 @@ export interface SecuredKafka extends Secured {
   readonly saslPort: number;
 }
 
-const KAFKA = "org.apache.kafka:kafka_2.13:4.1.1";
+export const KAFKA_VERSION = "4.1.1";
+const KAFKA = `org.apache.kafka:kafka_2.13:${KAFKA_VERSION}`;
 const USER = "repcast";
 const SCRAM_MECHANISMS = ["SCRAM-SHA-256", "SCRAM-SHA-512"];
 const SINGLE_NODE = `process.roles=broker,controller
@@ -31,12 +32,12 @@ group.initial.rebalance.delay.ms=0
 log.cleaner.dedupe.buffer.size=8388608
 broker.heartbeat.interval.ms=500`;
 
-export interface KafkaOptions extends SecurityOptions {
+export interface KafkaOptions extends SecurityOptions, JavaOptions {
   /** Lines of `server.properties`, which override the defaults. */
   readonly settings?: readonly string[];
 }
 
-export interface KafkaNode {
+export interface KafkaNode extends JavaOptions {
   readonly clusterId: string;
   /** Where clients connect without TLS. */
   readonly port: number;
@@ -64,7 +65,13 @@ async function prepare(folder: string, options: KafkaOptions): Promise<Plan<Addr
     ...(security?.settings ?? []),
     ...(options.settings ?? []),
   ];
-  const node = { clusterId: newClusterId(), port, settings, formatArgs: security?.formatArgs };
+  const node = {
+    clusterId: newClusterId(),
+    port,
+    settings,
+    formatArgs: security?.formatArgs,
+    jvmFlags: options.jvmFlags,
+  };
   const plan = await prepareKafkaNode(folder, node);
   return { ...plan, details: { ...plan.details, ...security?.details } };
 }
@@ -81,7 +88,7 @@ export async function prepareKafkaNode(folder: string, node: KafkaNode): Promise
 
   return {
     details: { url: `kafka://${LOOPBACK}:${port}`, port },
-    command: await javaCommand(classpath, ["kafka.Kafka", configFile]),
+    command: await javaCommand(classpath, ["kafka.Kafka", configFile], node.jvmFlags),
     ready: /Kafka Server started/,
     haltSignal: "SIGTERM",
     killSignal: "SIGKILL",

@@ -43,12 +43,20 @@ export async function startSharedMysql(): Promise<Server> {
   }
 }
 
+function chosenVersion(wanted: string | undefined): string {
+  const version = wanted || process.env.MYSQL_VERSION || DEFAULT_VERSION;
+  if (VERSIONS.some((series) => `${version}.`.startsWith(`${series}.`))) return version;
+  const remedy = `Give one of ${VERSIONS.join(", ")}, such as MYSQL_VERSION=${DEFAULT_VERSION}.`;
+  throw new RepcastError("configuration", `MySQL "${version}" is not supported`, remedy);
+}
+
+/** The path of `mysqlbinlog` or another of MySQL's client programs, which the server's package lacks. */
+export async function mysqlProgram(name: string, version?: string): Promise<string> {
+  return join(await condaPrefix(`mysql-client=${chosenVersion(version)}`, "leave MySQL out"), "bin", name);
+}
+
 export async function mysqlFlavour(options: MysqlOptions): Promise<Flavour> {
-  const version = options.version || process.env.MYSQL_VERSION || DEFAULT_VERSION;
-  if (!VERSIONS.some((series) => `${version}.`.startsWith(`${series}.`))) {
-    const remedy = `Give one of ${VERSIONS.join(", ")}, such as MYSQL_VERSION=${DEFAULT_VERSION}.`;
-    throw new RepcastError("configuration", `MySQL "${version}" is not supported`, remedy);
-  }
+  const version = chosenVersion(options.version);
   const basedir = await condaPrefix(`mysql-server=${version}`, "set MYSQL_URL to a MySQL of your own");
   const program = join(basedir, "bin", "mysqld");
   const gtidMode = options.settings?.gtid_mode ?? options.settings?.["gtid-mode"] ?? "ON";

@@ -31,6 +31,8 @@ export interface Plan<Details extends Address> {
 export interface Server extends Address {
   /** What the server has printed. */
   readonly logFile: string;
+  /** The id of its first process, since the latest start. */
+  pid(): number;
   /** Shuts the server down and keeps its data. */
   halt(): Promise<void>;
   /** Ends the server without a shutdown and keeps its data, so that the next start has to recover. */
@@ -96,6 +98,7 @@ export async function startServer<Details extends Address>(
     return {
       ...plan.details,
       logFile,
+      pid: () => (current as ServerProcess).pid,
       halt: () => end(current as ServerProcess, plan.haltSignal),
       crash: () => end(current as ServerProcess, plan.killSignal),
       start: () => launch(plan),
