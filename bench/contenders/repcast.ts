@@ -1,0 +1,76 @@
+import { ScratchProject } from "../../tools/scratch/project.js";
+import { Guard } from "../../tools/servers/guard.js";
+import { lastLines } from "../../tools/servers/process.js";
+import type { Inbox } from "../brokers/broker.js";
+import { killAtExit } from "../measure/child.js";
+import type { Defer } from "../measure/cleanup.js";
+import type { Named } from "../measure/rounds.js";
+import { cpuMicrosOf } from "../measure/usage.js";
+import type { Feed } from "../sources/source.js";
+import type { Running, Tool } from "./tool.js";
+
+export interface Variant extends Named {
+  /** The built command's file. */
+  readonly command: string;
+  readonly format: string;
+  readonly delivery?: "exactly-once";
+  readonly hasSubscriptionPerTable?: boolean;
+}
+
+/** A class such as a user would write: it names each column, and has a condition. */
+export const OWN_CLASS = "own";
+const OWN_TEMPLATE = `<order id="{{new.id}}" customer="{{new.customer}}" region="{{new.region}}" at="{{new.ordered_at}}">
+<item quantity="{{new.quantity}}" price="{{new.price}}">{{new.item}}</item>
+<payment due="{{new.due}}" paid="{{new.is_paid}}"/>{{#if new.note}}<note>{{new.note}}</note>{{/if}}
+</order>`;
+
+/** Everything that is not named here has its default. */
+function configuration(variant: Variant, feed: Feed, inbox: Inbox): unknown {
+  const { format, delivery, hasSubscriptionPerTable } = variant;
+  const groups = hasSubscriptionPerTable ? feed.tables.map((table) => [table]) : [feed.tables];
+  const subscription = (tables: readonly string[]): unknown => ({
+    from: { connection: "shop", tables },
+    format,
+    ...(format === OWN_CLASS && { operations: ["insert"] }),
+    snapshot: feed.isSnapshot,
+    delivery,
+    // An id of its own, or the run would go on from the checkpoint of the one before.
+    to: { connection: "bus", ...inbox.target, ...(delivery && { transactionalId: inbox.name }) },
+  });
+  return {
+    functionStrings: "classes",
+    connections: { shop: { url: feed.url, ...feed.place }, bus: inbox.url },
+    subscriptions: Object.fromEntries(groups.map((tables, index) => [`feed-${index}`, subscription(tables)])),
+  };
+}
+
+async function start(variant: Variant, feed: Feed, inbox: Inbox, defer: Defer): Promise<Running> {
+  const project = new ScratchProject(variant.command);
+  const guard = new Guard(project.folder);
+  defer(() => project.remove().then(() => guard.dismiss()));
+  project.write(`classes/${OWN_CLASS}/insert.hbs`, OWN_TEMPLATE);
+  project.configure(configuration(variant, feed, inbox));
+  const startedAtMs = Date.now();
+  const { child, output, stop } = project.start("run");
+  killAtExit(child);
+  const pid = child.pid ?? 0;
+  const failure = (): Error =>
+    new Error(`it ended with ${child.signalCode ?? child.exitCode}:\n${lastLines(output.stderr)}`);
+  return {
+    pid,
+    startedAtMs,
+    cpuMicros: (changes) => cpuMicrosOf(pid) / changes,
+    check(): void {
+      if ((child.signalCode ?? child.exitCode) !== null) throw failure();
+    },
+    log: () => output.stderr,
+    async stop(): Promise<void> {
+      if ((await stop()).code !== 0) throw failure();
+    },
+  };
+}
+
+/** A new process with an empty queue for each run. */
+export function repcast(variant: Variant): Tool {
+  return { id: variant.id, label: variant.label, start: (feed, inbox, defer) => start(variant, feed, inbox, defer) };
+}

@@ -1,0 +1,25 @@
+import type { Defer } from "../measure/cleanup.js";
+import type { Contender } from "../measure/rounds.js";
+import type { Backlog } from "../sources/source.js";
+import type { Stage } from "../stage.js";
+
+export interface Contest {
+  /** What is measured, with its sizes. */
+  readonly description: string;
+  readonly contenders: readonly Contender[];
+}
+
+export interface Workload {
+  /** For `--only`. */
+  readonly name: string;
+  /** A name for `--only` that it shares with others. */
+  readonly group?: string;
+  readonly title: string;
+  /** Starts and fills what the contenders need. */
+  prepare(stage: Stage, defer: Defer): Promise<Contest>;
+}
+
+export const counted = (count: number): string => count.toLocaleString("en-US");
+
+export const describeBacklog = ({ rows, transactionRows }: Backlog, columns = 10): string =>
+  `${counted(rows)} rows of ${columns} columns, ${counted(transactionRows)} a transaction`;
