@@ -1,7 +1,7 @@
 import { progress } from "../tools/servers/process.js";
 import { KafkaBroker } from "./brokers/kafka.js";
 import { type Calibration, calibrate, trierOn } from "./contenders/debezium/calibration.js";
-import { Debezium } from "./contenders/debezium/debezium.js";
+import { Debezium, WARM_UP_SECONDS } from "./contenders/debezium/debezium.js";
 import { AMPLE_HEAP_MEGABYTES, DEBEZIUM_VERSION, formatTuning, type Goal } from "./contenders/debezium/settings.js";
 import { repcast, type Variant } from "./contenders/repcast.js";
 import type { Tool } from "./contenders/tool.js";
@@ -10,7 +10,7 @@ import type { Options } from "./options.js";
 import { postgresWith } from "./sources/postgres-backlog.js";
 import type { Backlog, Source } from "./sources/source.js";
 
-const CALIBRATION_SHARE = 0.25;
+const CALIBRATION_SHARE = 0.2;
 const WARM_UP_SHARE = 0.5;
 const SHORTEST_SECONDS = 2;
 
@@ -76,7 +76,10 @@ export class Stage {
     const smallest = this.calibration.tuning;
     const ample = { ...smallest, heapMegabytes: Math.max(smallest.heapMegabytes, AMPLE_HEAP_MEGABYTES) };
     const tuning = needs.hasSmallestHeap ? smallest : ample;
-    return [await Debezium.warmedOn(source, await this.kafka(), tuning, needs.goal ?? "throughput", defer)];
+    const kafka = await this.kafka();
+    const debezium = await Debezium.launch(tuning, needs.goal ?? "throughput", kafka, defer);
+    await debezium.warmUp(source, kafka, this.seconds(WARM_UP_SECONDS));
+    return [debezium];
   }
 
   private calibrate(): Promise<Calibration> {

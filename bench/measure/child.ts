@@ -14,6 +14,9 @@ export interface Child {
   readonly ended: Promise<unknown>;
   /** Throws what it printed, if it has ended with an error. */
   check(): void;
+  /** Its standard error so far. */
+  log(): string;
+  stop(): Promise<void>;
 }
 
 /** Keeps a process from outliving an interrupted benchmark. */
@@ -34,12 +37,16 @@ export function startChild({ program, args, env, cwd }: Command, defer: Defer): 
     complaints += message;
   });
   const ended = new Promise((resolve) => child.once("close", resolve));
-  defer(() => child.kill("SIGKILL") && ended);
+  const stop = async (): Promise<void> => {
+    child.kill("SIGKILL");
+    await ended;
+  };
+  defer(stop);
   const check = (): void => {
     const status = child.signalCode ?? child.exitCode;
     if (status) throw new Error(`${basename(program)} ended with ${status}:\n${lastLines(complaints)}`);
   };
-  return { process: child, ended, check };
+  return { process: child, ended, check, log: () => complaints, stop };
 }
 
 /** Times one of the database's own log readers from its start to its exit. Its usage is that of its last sample. */

@@ -43,7 +43,7 @@ const RATIOS: readonly Ratio[] = [
 ];
 const MEMORY_BOUND: Bound = { relation: "under", limit: 200 };
 /** The contenders that are not the measured build of Repcast. */
-const OTHERS = /^(source|debezium|bare|nothing|other-.*)$/;
+const OTHERS = /^(source|debezium|bare|other-)/;
 
 function judge(measure: string, unit: string, value: number | null, { relation, limit }: Bound): Verdict {
   const isMet =

@@ -1,4 +1,24 @@
 import { mysql, mysqlSnapshot, postgres, postgresSnapshot, singleRow, wide } from "./backlogs.js";
+import { latency } from "./latency.js";
+import { pgbench } from "./pgbench.js";
+import { artemis, rabbitmq } from "./queues.js";
+import { hugeTransaction, subscriptions, tables, tenfold } from "./scale.js";
 import type { Workload } from "./workload.js";
 
-export const WORKLOADS: readonly Workload[] = [postgres, mysql, singleRow, wide, postgresSnapshot, mysqlSnapshot];
+/** The two that write gigabytes come last, so that the disk is not still busy with them in another workload. */
+export const WORKLOADS: readonly Workload[] = [
+  postgres,
+  mysql,
+  singleRow,
+  wide,
+  postgresSnapshot,
+  mysqlSnapshot,
+  latency,
+  pgbench,
+  rabbitmq,
+  artemis,
+  tables,
+  subscriptions,
+  tenfold,
+  hugeTransaction,
+];

@@ -5,7 +5,7 @@ import { withCleanup } from "../../measure/cleanup.js";
 import { runOnce } from "../../measure/rounds.js";
 import { draining } from "../../measure/turn.js";
 import type { Source } from "../../sources/source.js";
-import { Debezium } from "./debezium.js";
+import { Debezium, WARM_UP_SECONDS } from "./debezium.js";
 import { AMPLE_HEAP_MEGABYTES, formatTuning, RUNTIMES, type Runtime, type Tuning } from "./settings.js";
 
 const BATCH_SIZES = [2048, 5000, 20_000];
@@ -30,7 +30,8 @@ export function trierOn(source: Source, kafka: KafkaBroker): Trier {
   return (runtime, heapMegabytes, batchSizes) =>
     withCleanup(async (defer) => {
       const tunings = batchSizes.map((batchSize) => ({ runtime, batchSize, heapMegabytes }));
-      const debezium = await Debezium.warmedOn(source, kafka, tunings[0] as Tuning, "throughput", defer);
+      const debezium = await Debezium.launch(tunings[0] as Tuning, "throughput", kafka, defer);
+      await debezium.warmUp(source, kafka, WARM_UP_SECONDS);
       const trials = tunings.map((tuning) => ({ ...tuning, rate: 0 }));
       // The better of two, there and back, since the compiler may still be at work in the first runs.
       for (const trial of [...trials, ...trials.toReversed()]) {
@@ -57,14 +58,19 @@ export async function calibrate(measure: Trier): Promise<Calibration> {
   for (let heaps = HEAPS_MEGABYTES; heaps.length > 0; ) {
     const middle = Math.floor(heaps.length / 2);
     const candidate = { ...tuning, heapMegabytes: heaps[middle] as number };
-    const tried = await measure(runtime, candidate.heapMegabytes, [batchSize]).catch((error: unknown) => {
+    // As many runs as the ample heap had, or that one would win by being warmer and by having had more chances.
+    const sameSize = BATCH_SIZES.map(() => batchSize);
+    const tried = await measure(runtime, candidate.heapMegabytes, sameSize).catch((error: unknown) => {
       progress(`  ${formatTuning(candidate)} failed: ${messageOf(error).split("\n").at(-1)}`);
       return [{ ...candidate, rate: 0 }];
     });
     trials.push(...tried);
-    const isEnough = tried.every(keepsRate);
+    const isEnough = tried.some(keepsRate);
     if (isEnough) tuning = candidate;
     heaps = isEnough ? heaps.slice(0, middle) : heaps.slice(middle + 1);
+  }
+  if (tuning.heapMegabytes === AMPLE_HEAP_MEGABYTES) {
+    progress("  no smaller heap kept the rate, so the ratio of memory flatters Repcast. Was the machine idle?");
   }
   return { tuning, trials };
 }

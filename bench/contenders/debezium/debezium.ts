@@ -12,6 +12,9 @@ import type { Running, Tool } from "../tool.js";
 import { startDebeziumJvm } from "./jvm.js";
 import { connectorProperties, type Goal, type Tuning } from "./settings.js";
 
+/** About how long its compiler stays busy on two cores. */
+export const WARM_UP_SECONDS = 20;
+
 /** One long-lived JVM, which is given a new connector for each run, so that its code stays compiled. */
 export class Debezium implements Tool {
   readonly id = "debezium";
@@ -23,19 +26,16 @@ export class Debezium implements Tool {
     private readonly goal: Goal,
   ) {}
 
-  /** Starts the JVM, and has it drain the source's backlog once. */
-  static async warmedOn(
-    source: Source,
-    kafka: KafkaBroker,
-    tuning: Tuning,
-    goal: Goal,
-    defer: Defer,
-  ): Promise<Debezium> {
+  static async launch(tuning: Tuning, goal: Goal, kafka: KafkaBroker, defer: Defer): Promise<Debezium> {
     const jvm = await startDebeziumJvm(tuning, kafka.address);
     defer(() => jvm.stop());
-    const debezium = new Debezium(jvm, tuning.batchSize, goal);
-    await runOnce(draining(debezium, source, kafka), "warm-up");
-    return debezium;
+    return new Debezium(jvm, tuning.batchSize, goal);
+  }
+
+  /** Drains the source's backlog, again and again until the time has passed. */
+  async warmUp(source: Source, kafka: KafkaBroker, seconds: number): Promise<void> {
+    const endMs = Date.now() + seconds * 1000;
+    while (Date.now() < endMs) await runOnce(draining(this, source, kafka), "warm-up");
   }
 
   withBatchSize(batchSize: number): Debezium {
