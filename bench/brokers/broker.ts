@@ -3,8 +3,8 @@ import type { Defer } from "../measure/cleanup.js";
 import type { Sample } from "../measure/statistics.js";
 import type { Tables } from "../sources/source.js";
 
-/** The full compiler, and a collector that does not compete for the cores between its pauses. */
-export const BROKER_JVM_FLAGS: readonly string[] = ["-Xms2g", "-Xmx2g", "-XX:+UseParallelGC"];
+/** The full compiler, a heap whose pages no run has to fault in, and a collector that is idle between its pauses. */
+export const BROKER_JVM_FLAGS: readonly string[] = ["-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC"];
 
 /** The fresh topics or queue of one run. */
 export interface Inbox {

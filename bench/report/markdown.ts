@@ -35,7 +35,7 @@ function table(headings: readonly string[], rows: readonly (readonly string[])[]
 }
 
 function workloadSection({ title, description, error, contenders }: Result): string {
-  if (error !== undefined) return `### ${title}\n\nFailed: ${error.split("\n")[0]}`;
+  if (error !== undefined) return `### ${title}\n\nFailed:\n\n${error.replace(/^/gm, "    ")}`;
   const columns = HEADINGS.filter(([metric]) => contenders.some(({ median }) => median[metric] !== undefined));
   const rows = contenders.map(({ label, median, runs }) => [
     label,

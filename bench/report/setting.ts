@@ -1,5 +1,6 @@
 import { availableParallelism, cpus, machine, release, totalmem, type } from "node:os";
 import { dirname } from "node:path";
+import { RepcastError } from "../../src/model/errors.js";
 import { javaProgram } from "../../tools/servers/index.js";
 import { run } from "../../tools/servers/process.js";
 import type { Options } from "../options.js";
@@ -7,7 +8,10 @@ import type { Setting } from "./report.js";
 
 /** With the commit, if the build is in a checkout. */
 async function buildVersion(command: string): Promise<string> {
-  const version = await run({ program: process.execPath, args: [command, "--version"] });
+  const version = await run({ program: process.execPath, args: [command, "--version"] }).catch(() => {
+    const remedy = "Give the dist/src/cli/main.js of a checkout in which `npm ci` has run.";
+    throw new RepcastError("configuration", `${command} does not run`, remedy);
+  });
   const describe = { program: "git", args: ["describe", "--always", "--dirty"], cwd: dirname(command) };
   const commit = await run(describe).catch(() => "");
   return `${version.trim()}${commit && ` (${commit.trim()})`}`;

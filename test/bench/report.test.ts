@@ -41,7 +41,7 @@ test("a later report replaces a workload as a whole, and keeps the others", () =
 test("the tables show a failed workload beside the others", () => {
   const markdown = markdownOf({ settings: [], workloads: [POSTGRES, { ...resultOf("mysql", {}), error: "no luck" }] });
   expect(markdown).toMatch(/\| repcast +\| +100,000 \| +180 \|/);
-  expect(markdown).toContain("Failed: no luck");
+  expect(markdown).toMatch(/Failed:\s+no luck/);
 });
 
 test("the chart is well-formed, and its bars are in proportion", () => {

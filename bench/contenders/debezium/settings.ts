@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import type { Inbox } from "../../brokers/broker.js";
 import type { Feed } from "../../sources/source.js";
 
@@ -66,6 +67,7 @@ export function connectorProperties(feed: Feed, inbox: Inbox, batchSize: number,
     "database.password": password,
     "table.include.list": feed.tables.map((table) => `${feed.schema}.${table}`).join(","),
     ...(feed.kind === "postgres" ? postgresProperties(feed) : mysqlProperties(feed)),
+    "snapshot.max.threads": availableParallelism(),
     "max.batch.size": batchSize,
     "max.queue.size": 4 * batchSize,
     // Headers for tracing lineage, which would cost it time and bytes.
