@@ -25,7 +25,7 @@ function writeText(target: Buffer, offset: number, text: string): number {
   if (text.length > SHORT_TEXT) return target.write(text, offset);
   let bits = 0;
   for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
+    const code = String.prototype.charCodeAt.call(text, index);
     bits |= code;
     target[offset + index] = code;
   }

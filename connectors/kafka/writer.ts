@@ -10,6 +10,10 @@ import { Topic } from "./topic.js";
 /** A broker hangs up on a request of more than 100 MB, by default, instead of answering it. */
 const LARGEST_UNCHECKED_BYTES = 99 * 2 ** 20;
 
+/** Many subscriptions share the few that are in use at a time. One whose round has failed may still be in a socket. */
+const spareRecords: Records[] = [];
+const MOST_SPARE_RECORDS = 4;
+
 export const refusingFirst = (reason: string): Receipt => ({ settled: 1, refusals: [{ index: 0, reason }] });
 
 /** Sends one round for each write, and leaves the rest of the messages to be offered again. */
@@ -17,7 +21,6 @@ export class Writer {
   private readonly topics = new Map<string, Topic>();
   /** Stored, but not settled, because another partition turned down an earlier message. They are not sent again. */
   private readonly ahead = new Set<Message>();
-  private readonly records = new Records();
 
   constructor(
     private readonly admin: Admin,
@@ -51,7 +54,8 @@ export class Writer {
       const topic = this.topics.get(name);
       return topic === first || topic?.isFreshAt(now) ? topic : undefined;
     };
-    const round = planRound(messages, topicNamed, this.records, this.isAhead ? this.ahead : undefined);
+    const records = spareRecords.pop() ?? new Records();
+    const round = planRound(messages, topicNamed, records, this.isAhead ? this.ahead : undefined);
     const load = round.loads[0] as Load;
     if (load.batch.bytes > (first.rules?.maxBatchBytes ?? LARGEST_UNCHECKED_BYTES)) {
       // The limit may have been raised by the time the message is offered again.
@@ -59,6 +63,7 @@ export class Writer {
       return refusingFirst(tooLarge(load));
     }
     const rejections = await this.sender.send(round);
+    if (spareRecords.length < MOST_SPARE_RECORDS) spareRecords.push(records);
     let settled = round.count;
     for (const rejection of rejections) {
       const reason = learnFrom(rejection);

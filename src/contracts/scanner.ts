@@ -13,6 +13,8 @@ export interface TableChunk {
   readonly incarnation?: number;
   /** With the values that the log would give. */
   readonly rows: readonly Row[];
+  /** The sum of their `roughRowBytes`. */
+  readonly bytes: number;
   /** Where the next chunk begins, as JSON. Null after the last. */
   readonly next: unknown;
 }

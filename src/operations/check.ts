@@ -19,8 +19,7 @@ export interface Checked extends Findings {
 
 async function checkDestination(subscription: Subscription, tables: readonly BoundTable[]): Promise<Checked> {
   const { name, outlet, recipe } = subscription;
-  const all =
-    recipe.per === "change" ? tables.flatMap(({ renderer }) => renderer.fixedAddresses) : [transactionAddress(recipe)];
+  const all = recipe.per === "change" ? tables.flatMap(({ addresses }) => addresses) : [transactionAddress(recipe)];
   const addresses = new Map<string, Address>(all.map((address) => [JSON.stringify(address), address]));
   const errors = await visitDestination(subscription, async (connector) => {
     for (const address of addresses.values()) await connector.verify(address);

@@ -1,23 +1,40 @@
-const MOST_BYTES = 6 * 2 ** 20;
-const ENTRY_BYTES = 1024;
+import type { Transaction } from "../model/change.js";
+import type { Outlined } from "./chunk-outline.js";
 
-/** The latest verified payloads that several subscriptions are likely to read. */
+const MOST_BYTES = 8 * 2 ** 20;
+const ENTRY_BYTES = 1024;
+const RUN_BYTES = 80;
+
+/** A chunk, with what the log says of it. */
+export interface LoadedChunk extends Outlined {
+  /** The sequences of its first and last change. */
+  readonly first: number;
+  readonly last: number;
+  /** Set for a piece of a large transaction. */
+  readonly transaction?: Transaction;
+}
+
+const keyOf = (source: string, first: number): string => `${first} ${source}`;
+const bytesOf = ({ payload, runs }: LoadedChunk): number => payload.length + runs.length * RUN_BYTES + ENTRY_BYTES;
+
+/** The latest chunks that several subscriptions are likely to read. */
 export class ChunkCache {
-  private readonly payloads = new Map<string, Buffer>();
+  private readonly chunks = new Map<string, LoadedChunk>();
   private bytes = 0;
 
-  get(key: string): Buffer | undefined {
-    return this.payloads.get(key);
+  startingAt(source: string, first: number): LoadedChunk | undefined {
+    return this.chunks.get(keyOf(source, first));
   }
 
-  keep(key: string, payload: Buffer): void {
-    if (this.payloads.has(key)) return;
-    this.payloads.set(key, payload);
-    this.bytes += payload.length + ENTRY_BYTES;
-    for (const [oldest, { length }] of this.payloads) {
+  keep(source: string, chunk: LoadedChunk): void {
+    const key = keyOf(source, chunk.first);
+    if (this.chunks.has(key)) return;
+    this.chunks.set(key, chunk);
+    this.bytes += bytesOf(chunk);
+    for (const [oldKey, oldest] of this.chunks) {
       if (this.bytes <= MOST_BYTES) return;
-      this.payloads.delete(oldest);
-      this.bytes -= length + ENTRY_BYTES;
+      this.chunks.delete(oldKey);
+      this.bytes -= bytesOf(oldest);
     }
   }
 }

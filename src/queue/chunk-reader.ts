@@ -9,15 +9,8 @@ import {
   type Value,
 } from "../model/change.js";
 import type { TableShape } from "../model/table.js";
-import { FIRST_RECORD, NULL_CODE, SIZE_BYTES, TEXT_CODE, TRANSACTION } from "./chunk-layout.js";
-
-/** Says what a staged chunk could not know when it was written. */
-export interface Piece {
-  readonly transaction: Transaction;
-  /** How many of its changes were not rolled back. */
-  readonly count: number;
-  readonly endsTransaction: boolean;
-}
+import { NULL_CODE, SIZE_BYTES, TEXT_CODE } from "./chunk-layout.js";
+import { type Run, recordEnd } from "./chunk-outline.js";
 
 export type Wants = (table: TableShape) => boolean;
 
@@ -26,7 +19,8 @@ export interface Excerpt {
   readonly first: number;
   /** The changes up to this sequence are left out. */
   readonly after: number;
-  readonly piece?: Piece;
+  /** Set for a piece of a large transaction. */
+  readonly transaction?: Transaction;
   /**
    * With this, other tables' changes are left out too, but for those that a cursor must stop at: the chunk's last, and
    * the last before and within each transaction that has a wanted change.
@@ -47,46 +41,48 @@ export class ChunkReader {
     private readonly shapeOf: (id: number) => TableShape,
   ) {}
 
-  read({ first, after, piece, wants }: Excerpt): QueuedChange[] {
-    const { payload } = this;
+  read(runs: readonly Run[], { first, after, transaction, wants }: Excerpt): QueuedChange[] {
     const changes: QueuedChange[] = [];
-    const lastSequence = piece ? first + piece.count - 1 : Number.POSITIVE_INFINITY;
-    const take = (start: number, head: number, sequence: number, endsTransaction: boolean): void => {
-      const transaction = piece?.transaction ?? this.transactionAt(head);
-      if (sequence > after) changes.push({ sequence, transaction, endsTransaction, change: this.changeAt(start) });
-    };
-    let [head, sequence, lastShape, isWanted, hasWanted] = [0, first, TRANSACTION, true, false];
-    /** The record that ends the latest transaction, and that transaction's own, if it was left out. */
-    let [passedEnd, passedHead, passedSequence] = [0, 0, 0];
-    for (let start = FIRST_RECORD, end = 0; start < payload.length && sequence <= lastSequence; start = end) {
-      end = start + payload.readUInt32LE(start);
-      const shape = this.shapeAt(start);
-      if (shape === TRANSACTION) {
-        head = start;
-        hasWanted = false;
-        continue;
+    /** Takes the changes of `run` from the record at `start` on. The run's last has the sequence `last`. */
+    const take = (run: Run, start: number, count: number, last: number): void => {
+      const [table, own] = [this.shapeOf(run.shape), transaction ?? this.transactionAt(run.head)];
+      for (let at = start, sequence = last - count + 1; sequence <= last; sequence++) {
+        const endsTransaction = sequence === last && run.endsTransaction;
+        if (sequence > after)
+          changes.push({ sequence, transaction: own, endsTransaction, change: this.changeAt(at, table) });
+        at = recordEnd(this.payload, at);
       }
-      if (wants && shape !== lastShape) isWanted = wants(this.shapeOf(shape));
-      lastShape = shape;
-      const isLast = end === payload.length || sequence === lastSequence;
-      const ends = isLast ? (piece?.endsTransaction ?? true) : payload[end + SIZE_BYTES] === TRANSACTION;
-      if (isWanted && passedEnd > 0) take(passedEnd, passedHead, passedSequence, true);
-      if (isWanted) passedEnd = 0;
-      hasWanted ||= isWanted;
-      if (isWanted || isLast || (ends && hasWanted)) take(start, head, sequence, ends);
-      else if (ends) [passedEnd, passedHead, passedSequence] = [start, head, sequence];
-      sequence++;
+    };
+    let last = first - 1;
+    let hasWanted = false;
+    /** The run that ends the latest transaction, if it was left out, and where it ends. */
+    let passed: Run | undefined;
+    let passedLast = 0;
+    for (const run of runs) {
+      last += run.count;
+      if (wants?.(this.shapeOf(run.shape)) ?? true) {
+        if (passed) take(passed, passed.lastStart, 1, passedLast);
+        take(run, run.start, run.count, last);
+        passed = undefined;
+        hasWanted = true;
+      } else if (run === runs[runs.length - 1] || (run.endsTransaction && hasWanted)) take(run, run.lastStart, 1, last);
+      else if (run.endsTransaction) {
+        passed = run;
+        passedLast = last;
+      }
+      if (run.endsTransaction) hasWanted = false;
     }
     return changes;
   }
 
-  private shapeAt(start: number): number {
+  /** Moves past a record's size and shape. */
+  private enter(start: number): void {
     this.at = start + SIZE_BYTES;
-    return this.number();
+    this.number();
   }
 
-  private changeAt(start: number): Change {
-    const table = this.shapeOf(this.shapeAt(start));
+  private changeAt(start: number, table: TableShape): Change {
+    this.enter(start);
     const op = CHANGE_KINDS[this.number()] ?? "insert";
     const ordinal = this.number();
     this.loadText(start, 2);
@@ -95,7 +91,7 @@ export class ChunkReader {
 
   private transactionAt(start: number): Transaction {
     if (this.decoded?.start === start) return this.decoded.transaction;
-    this.shapeAt(start);
+    this.enter(start);
     this.loadText(start, 1);
     const [id, xid, position, commitTime, retry] = this.row() as [string, string, string, string, string | null];
     const transaction = { id, xid, position, commitTime, retry: retry ? (JSON.parse(retry) as Retry) : undefined };
@@ -107,7 +103,7 @@ export class ChunkReader {
   private loadText(start: number, rows: number): void {
     const { at, payload } = this;
     for (let row = 0; row < rows; row++) for (let width = this.number() - 1; width > 0; width--) this.number();
-    this.text = payload.toString(undefined, this.at, start + payload.readUInt32LE(start));
+    this.text = payload.toString(undefined, this.at, recordEnd(payload, start));
     this.textAt = 0;
     this.at = at;
   }

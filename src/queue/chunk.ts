@@ -10,6 +10,7 @@ import {
 import { perShape, type TableShape } from "../model/table.js";
 import { ChunkBuilder } from "./chunk-builder.js";
 import { type Chunk, type CountedChunk, TAG } from "./chunk-layout.js";
+import type { Outlined } from "./chunk-outline.js";
 import { ChunkReader, type Excerpt } from "./chunk-reader.js";
 import type { Store } from "./store.js";
 
@@ -47,8 +48,8 @@ export class ChunkCodec {
     return payload[0] === TAG ? payload : this.fromJson(payload);
   }
 
-  decode(verified: Buffer, excerpt: Excerpt): QueuedChange[] {
-    return new ChunkReader(verified, this.shape).read(excerpt);
+  decode({ payload, runs }: Outlined, excerpt: Excerpt): QueuedChange[] {
+    return new ChunkReader(payload, this.shape).read(runs, excerpt);
   }
 
   private fromJson(payload: Buffer): Buffer {

@@ -3,6 +3,11 @@ import { classified, type RepcastError } from "../model/errors.js";
 import type { Store } from "./store.js";
 
 const RETRY_MS = 1000;
+/**
+ * Each commit sets off a sync, and a request to every destination. Under a steady trickle, one for each of the source's
+ * transactions would take a whole core from the database. A change that comes after a lull does not wait.
+ */
+const LEAST_INTERVAL_MS = 10;
 
 /** Something with writes that wait for the next commit. */
 export interface Participant {
@@ -17,6 +22,7 @@ export interface Participant {
 export class Committer extends EventEmitter {
   private readonly enlisted = new Set<Participant>();
   private dueMs = Number.POSITIVE_INFINITY;
+  private startedMs = Number.NEGATIVE_INFINITY;
   private cancel?: () => void;
 
   /** `finish` runs last in every transaction, and so sees what the participants wrote. */
@@ -35,16 +41,17 @@ export class Committer extends EventEmitter {
 
   /** With 0, it commits once the sockets' pending data has been read, so that batches grow with the load. */
   schedule(withinMs: number): void {
-    const dueMs = performance.now() + withinMs;
+    const nowMs = performance.now();
+    const dueMs = Math.max(nowMs + withinMs, this.startedMs + LEAST_INTERVAL_MS);
     if (dueMs >= this.dueMs) return;
     this.stop();
     this.dueMs = dueMs;
     const commit = (): unknown => this.tryCommit();
-    if (withinMs === 0) {
+    if (dueMs === nowMs) {
       const immediate = setImmediate(commit);
       this.cancel = () => clearImmediate(immediate);
     } else {
-      const timer = setTimeout(commit, withinMs);
+      const timer = setTimeout(commit, dueMs - nowMs);
       this.cancel = () => clearTimeout(timer);
     }
   }
@@ -52,6 +59,7 @@ export class Committer extends EventEmitter {
   /** Commits now, and returns the failure if there is one. */
   tryCommit(): RepcastError | undefined {
     this.stop();
+    this.startedMs = performance.now();
     const participants = [...this.enlisted];
     this.enlisted.clear();
     try {

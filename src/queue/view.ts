@@ -3,8 +3,9 @@ import { type Checkpoint, isFromLog, type QueuedChange, type Transaction } from 
 import type { Health, Role } from "../model/health.js";
 import { type LogRow, sealOf } from "./append.js";
 import { ChunkCodec } from "./chunk.js";
-import { ChunkCache } from "./chunk-cache.js";
+import { ChunkCache, type LoadedChunk } from "./chunk-cache.js";
 import type { Chunk } from "./chunk-layout.js";
+import { outlined } from "./chunk-outline.js";
 import type { Wants } from "./chunk-reader.js";
 import { Exceptions } from "./exceptions.js";
 import { type Scan, SELECT_SCANS } from "./scans.js";
@@ -136,7 +137,7 @@ export class QueueView {
   /** The next changes after `sequence`, as many as were stored together. Empty at the head. */
   changesAfter(source: string, sequence: number): QueuedChange[] {
     const row = this.rowAfter(source, sequence);
-    return row ? this.changesIn(row, source, sequence) : [];
+    return row ? this.changesIn(this.load(row, source, sequence), sequence) : [];
   }
 
   /**
@@ -144,10 +145,17 @@ export class QueueView {
    * for another subscription alone. Undefined at the head.
    */
   shareAfter({ source, subscription }: Reader, sequence: number, wants: Wants): Share | undefined {
+    const known = this.shared.startingAt(source, sequence + 1);
+    if (known) return { last: known.last, changes: this.changesIn(known, sequence, wants) };
     const row = this.rowAfter(source, sequence);
     if (!row) return undefined;
-    const isForeign = row.audience !== null && row.audience !== subscription;
-    return { last: row.last, changes: isForeign ? [] : this.changesIn(row, source, sequence, wants) };
+    const { last, audience } = row;
+    if (audience !== null && audience !== subscription) return { last, changes: [] };
+    const chunk = this.load(row, source, sequence);
+    const changes = this.changesIn(chunk, sequence, wants);
+    // What was left out is some other subscription's.
+    if (audience === null && changes.length < last - sequence) this.shared.keep(source, chunk);
+    return { last, changes };
   }
 
   /**
@@ -227,17 +235,17 @@ export class QueueView {
     this.store.close();
   }
 
-  private changesIn(row: LogRow, source: string, after: number, wants?: Wants): QueuedChange[] {
+  private changesIn(chunk: LoadedChunk, after: number, wants?: Wants): QueuedChange[] {
+    return this.codec.decode(chunk, { first: chunk.first, after, transaction: chunk.transaction, wants });
+  }
+
+  private load(row: LogRow, source: string, after: number): LoadedChunk {
     const { last, count, pieceOf, span } = row;
-    const [first, key] = [last - count + 1, `${last} ${source}`];
-    const payload = this.shared.get(key) ?? this.codec.verified(this.chunkOf(row, source, after), first);
-    const piece = pieceOf
-      ? { transaction: this.store.parsed<Transaction>(pieceOf), count, endsTransaction: span > 0 }
-      : undefined;
-    const changes = this.codec.decode(payload, { first, after, piece, wants });
-    // What was left out is some other subscription's.
-    if (changes.length < last - after) this.shared.keep(key, payload);
-    return changes;
+    const first = last - count + 1;
+    const payload = this.codec.verified(this.chunkOf(row, source, after), first);
+    if (!pieceOf) return { ...outlined(payload), first, last };
+    const transaction = this.store.parsed<Transaction>(pieceOf);
+    return { ...outlined(payload, { count, endsTransaction: span > 0 }), first, last, transaction };
   }
 
   private chunkOf({ chunk }: LogRow, source: string, after: number): Chunk {

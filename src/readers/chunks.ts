@@ -27,6 +27,7 @@ export interface Progress {
 
 export interface Reading {
   readonly rows: readonly Row[];
+  readonly bytes: number;
   /** Absent at the table's end. */
   readonly progress?: Progress;
 }
@@ -42,7 +43,7 @@ export async function collect<Answer>(
   { select, rowOf, keyOf }: Readable<Answer>,
   ranges: readonly string[],
   limit: ChunkLimit,
-): Promise<{ rows: Row[]; stoppedAt?: KeyValues }> {
+): Promise<{ rows: Row[]; bytes: number; stoppedAt?: KeyValues }> {
   const rows: Row[] = [];
   let bytes = 0;
   let stoppedAt: KeyValues | undefined;
@@ -55,7 +56,7 @@ export async function collect<Answer>(
     });
     if (stoppedAt) break;
   }
-  return { rows, stoppedAt };
+  return { rows, bytes, stoppedAt };
 }
 
 async function readByKey<Answer>(
@@ -65,9 +66,9 @@ async function readByKey<Answer>(
 ): Promise<Reading> {
   const { key } = readable;
   const end = progress?.end ?? (await collect(readable, [orderBy(key, "backward")], { ...limit, rows: 1 })).stoppedAt;
-  if (!end) return { rows: [] };
-  const { rows, stoppedAt } = await collect(readable, rangesOf(key, progress?.after ?? null, end), limit);
-  return { rows, progress: stoppedAt && { after: stoppedAt, end } };
+  if (!end) return { rows: [], bytes: 0 };
+  const { stoppedAt, ...read } = await collect(readable, rangesOf(key, progress?.after ?? null, end), limit);
+  return { ...read, progress: stoppedAt && { after: stoppedAt, end } };
 }
 
 /** Reads a chunk between two looks at the catalog that agree, so that it needs no transaction to fend off DDL. */
@@ -87,8 +88,8 @@ export async function readChunk<Answer>(
     readable = await describe().catch((error: unknown) => Promise.reject(failure ?? error));
     if (readable?.version !== version || readable.order !== order) continue;
     if (outcome.status === "rejected") throw failure;
-    const { rows, progress } = outcome.value;
-    return { table, incarnation, rows, next: progress ? { ...progress, order } : null };
+    const { rows, bytes, progress } = outcome.value;
+    return { table, incarnation, rows, bytes, next: progress ? { ...progress, order } : null };
   }
   return undefined;
 }

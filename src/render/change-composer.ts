@@ -2,11 +2,26 @@ import { type Change, type Checkpoint, changesKey, type QueuedChange } from "../
 import type { Message } from "../model/message.js";
 import { bindingsOf, type Composer, changeId, type Outgoing, selecting } from "./composer.js";
 import type { Recipe } from "./recipe.js";
+import type { TableRenderer } from "./table-renderer.js";
 
 /** A retry leaves out those of a change's messages that were delivered. A tombstone still follows its delete. */
 function retried(messages: Message[], event: string): Message[] {
   const failed = messages.filter(({ id }) => id === event || id.startsWith(`${event}:`));
   return failed.length > 0 ? failed : messages;
+}
+
+function messagesOf(
+  change: Change,
+  renderer: TableRenderer,
+  queued: QueuedChange,
+  recipe: Recipe,
+  id: string,
+): Message[] {
+  const { transaction } = queued;
+  const message = renderer.message(change, transaction, id);
+  const tombstone = recipe.tombstones && change.op === "delete" && renderer.tombstone(change, transaction, `${id}:t`);
+  if (!tombstone) return message ? [message] : [];
+  return message ? [message, tombstone] : [tombstone];
 }
 
 /** One message for each change, or more where a new key must travel apart from the old one, or with tombstones. */
@@ -21,20 +36,16 @@ export class ChangeComposer implements Composer {
     const bindingFor = bindingsOf(recipe);
     this.takes = (table) => bindingFor(table) !== undefined;
     this.messagesFor = selecting(bindingFor, (change, renderer, queued) => {
-      const { transaction } = queued;
-      const messages: Message[] = [];
-      const render = (part: Change, id: string): void => {
-        const message = renderer.message(part, transaction, id);
-        if (message) messages.push(message);
-        const tombstone = recipe.tombstones && part.op === "delete" && renderer.tombstone(part, transaction, `${id}:t`);
-        if (tombstone) messages.push(tombstone);
-      };
       const id = changeId(queued);
-      if (recipe.splitsKeyChanges && changesKey(change)) {
-        render({ ...change, op: "delete", new: null }, `${id}:1`);
-        render({ ...change, op: "insert", old: null }, `${id}:2`);
-      } else render(change, id);
-      return transaction.retry ? retried(messages, transaction.retry.event) : messages;
+      const { retry } = queued.transaction;
+      const messages =
+        recipe.splitsKeyChanges && changesKey(change)
+          ? [
+              ...messagesOf({ ...change, op: "delete", new: null }, renderer, queued, recipe, `${id}:1`),
+              ...messagesOf({ ...change, op: "insert", old: null }, renderer, queued, recipe, `${id}:2`),
+            ]
+          : messagesOf(change, renderer, queued, recipe, id);
+      return retry ? retried(messages, retry.event) : messages;
     });
   }
 
@@ -42,9 +53,10 @@ export class ChangeComposer implements Composer {
     const messages = this.messagesFor(queued) ?? [];
     const before = this.checkpoint;
     this.skip(queued);
-    const [changes, last] = [[queued], messages.at(-1)];
+    const changes = [queued];
+    let left = messages.length;
     for (const message of messages)
-      output.push({ message, changes, checkpoint: message === last ? this.checkpoint : before });
+      output.push({ message, changes, checkpoint: --left > 0 ? before : this.checkpoint });
   }
 
   skip({ sequence }: QueuedChange): void {

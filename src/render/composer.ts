@@ -44,7 +44,7 @@ export interface Binding {
   readonly renderer: TableRenderer;
 }
 
-/** Undefined for a table that the subscription does not take. Throws if its rules or templates do not fit. */
+/** Undefined for a table that the subscription does not take. Throws if its rules do not fit. */
 export function bind(recipe: Recipe, table: TableShape): Binding | undefined {
   const rules = rulesFor(recipe.selection, table);
   if (!rules) return undefined;

@@ -1,13 +1,15 @@
 import { ABSENT, UNAVAILABLE } from "../model/change.js";
 import { type ColumnType, TEXT } from "../model/table.js";
 import { type ArrayElement, FROM_SQL_TEXT, parseArrayText } from "../model/text-forms.js";
-import { flat, lacking } from "./syntax/plain.js";
+import { plainCharacters } from "./syntax/plain.js";
+import { type Slot, stencil } from "./template/stencil.js";
 import {
   constant,
   derived,
   JSON_TEXT,
   type RecordTerm,
   requireAvailable,
+  type Shortcut,
   type Term,
   type ValueTerm,
   variable,
@@ -16,7 +18,12 @@ import {
 type Encoder = (text: string) => string;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what JSON escapes
-export const isPlainJson = lacking(/["\\\x00-\x1F\uD800-\uDFFF]/);
+const NEEDS_CARE = /["\\\x00-\x1F\uD800-\uDFFF]/;
+export const PLAIN_IN_JSON: Uint8Array = plainCharacters(NEEDS_CARE);
+const ON_ONE_LINE = plainCharacters(/[\r\n]/);
+
+export const isPlainJson = (text: string): boolean => !NEEDS_CARE.test(text);
+const asItIs: Encoder = (text) => text;
 const jsonString: Encoder = (text) => (isPlainJson(text) ? `"${text}"` : JSON.stringify(text));
 
 function arrayEncoder({ element = TEXT, delimiter }: ColumnType): Encoder {
@@ -43,11 +50,11 @@ function jsonOrString(text: string): string {
 export function jsonEncoder(type: ColumnType): Encoder {
   switch (type.kind) {
     case "integer":
-      return type.name === "year" ? (text) => (text === "0000" ? "0" : text) : (text) => text;
+      return type.name === "year" ? (text) => (text === "0000" ? "0" : text) : asItIs;
     case "boolean":
-      return (text) => text;
+      return asItIs;
     case "json":
-      return type.name === "longtext" ? jsonOrString : (text) => text;
+      return type.name === "longtext" ? jsonOrString : asItIs;
     case "float":
       return (text) => (/\d$/.test(text) ? text : `"${text}"`);
     case "binary":
@@ -59,35 +66,34 @@ export function jsonEncoder(type: ColumnType): Encoder {
   }
 }
 
-/** Writes a value after `label`. Most are strings that need no escape, and take one piece fewer this way. */
-export function memberEncoder(label: string, type: ColumnType): (text: string | null) => string {
+function shortcutFor({ type, read }: ValueTerm, label = ""): Shortcut | undefined {
   const encode = jsonEncoder(type);
-  const [lead, quotedLead, withNull] = [flat(label), flat(`${label}"`), flat(`${label}null`)];
-  if (encode !== jsonString) return (text) => (text === null ? withNull : lead + encode(text));
-  return (text) =>
-    text === null ? withNull : isPlainJson(text) ? `${quotedLead}${text}"` : lead + JSON.stringify(text);
+  if (encode === jsonString) return { read, plain: PLAIN_IN_JSON, lead: `${label}"`, tail: '"' };
+  return encode === asItIs ? { read, plain: ON_ONE_LINE, lead: label, tail: "" } : undefined;
 }
 
 /** A field without a value is left out, since null would say that it is NULL. */
-function objectOf({ fields }: RecordTerm): ValueTerm {
-  const members = [...fields].map(([name, field]) => {
-    const term = field.kind === "value" ? field : jsonOf(field);
-    const label = `${JSON.stringify(name)}:`;
-    return {
-      read: term.read,
-      asFirst: memberEncoder(`{${label}`, term.type),
-      asLater: memberEncoder(`,${label}`, term.type),
-    };
-  });
-  return variable((input) => {
-    let json = "";
-    for (const { read, asFirst, asLater } of members) {
+function member(name: string, field: Term): Slot {
+  const term = field.kind === "value" ? field : jsonOf(field);
+  const [{ read }, label, encode] = [term, `,${JSON.stringify(name)}:`, jsonEncoder(term.type)];
+  return {
+    before: "",
+    shortcut: shortcutFor(term, label),
+    render(input) {
       const value = read(input);
-      if (value === ABSENT || value === UNAVAILABLE) continue;
-      json = json ? json + asLater(value) : asFirst(value);
-    }
-    return json ? `${json}}` : "{}";
-  }, JSON_TEXT);
+      if (value === ABSENT || value === UNAVAILABLE) return "";
+      return label + (value === null ? "null" : encode(value));
+    },
+  };
+}
+
+/** Each member begins with a comma, and the first that there is loses it. */
+function objectOf({ fields }: RecordTerm): ValueTerm {
+  const members = stencil(
+    [...fields].map(([name, field]) => member(name, field)),
+    "",
+  );
+  return variable((input) => `{${members(input).slice(1)}}`, JSON_TEXT);
 }
 
 export function jsonOf(term: Term): ValueTerm {
@@ -98,9 +104,10 @@ export function jsonOf(term: Term): ValueTerm {
   }
   if (term.json) return term.json;
   const encode = jsonEncoder(term.type);
-  return derived(term, JSON_TEXT, (value) => {
+  const json = derived(term, JSON_TEXT, (value) => {
     if (typeof value === "string") return encode(value);
     requireAvailable(value, term.column);
     return "null";
   });
+  return { ...json, shortcut: shortcutFor(term) };
 }

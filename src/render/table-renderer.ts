@@ -4,7 +4,7 @@ import type { Address, Message } from "../model/message.js";
 import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { type AddressRenderer, addressRenderer, changeProperties } from "./envelope.js";
 import { templatesFor } from "./function-string-class.js";
-import { memberEncoder } from "./json-values.js";
+import { jsonEncoder } from "./json-values.js";
 import { bodySyntax, contentTypeOf, missingTemplate, type Recipe } from "./recipe.js";
 import { checkSpecimen } from "./specimen.js";
 import type { Template } from "./syntax/syntax.js";
@@ -44,28 +44,28 @@ function enveloped({ contentType, envelope }: OperationRenderer, input: Input, b
 function keyRenderer(table: TableShape): (row: Row | null) => string | null {
   const members = table.key.map((index, place) => {
     const { name, type } = table.columns[index] ?? { name: "", type: TEXT };
-    return { index, name, encode: memberEncoder(`${place === 0 ? "{" : ","}${JSON.stringify(name)}:`, type) };
+    return { index, name, label: `${place === 0 ? "{" : ","}${JSON.stringify(name)}:`, encode: jsonEncoder(type) };
   });
   return (row) => {
     if (!row || members.length === 0) return null;
     let json = "";
-    for (const { index, name, encode } of members) {
+    for (const { index, name, label, encode } of members) {
       const value = valueAt(row, index);
       if (typeof value === "number") {
         const remedy = "Make the source log whole rows; repcast check shows how.";
         throw new RepcastError("event", `the log left out the value of the key column ${name}`, remedy);
       }
-      json += encode(value);
+      json += label + (value === null ? "null" : encode(value));
     }
     return `${json}}`;
   };
 }
 
-/** A subscription's templates, compiled for one table as its column rules show it. */
+/** A subscription's templates for one table as its column rules show it. Each is compiled when it is first needed. */
 export class TableRenderer {
   readonly keyOf: (row: Row | null) => string | null;
   private readonly name: string;
-  private readonly operations = new Map<ChangeKind, OperationRenderer>();
+  private readonly operations = new Map<ChangeKind, OperationRenderer | RepcastError>();
 
   constructor(
     private readonly recipe: Recipe,
@@ -73,25 +73,24 @@ export class TableRenderer {
   ) {
     this.name = qualifiedName(table);
     this.keyOf = keyRenderer(table);
-    const { operations } = recipe.selection;
-    for (const op of operations) this.rendererFor(op);
-    if (recipe.splitsKeyChanges && recipe.per === "change" && operations.includes("update")) {
-      // An update of the key will need these, so their mistakes should show now.
-      const { templates } = templatesFor(recipe.format, table);
-      for (const op of ["delete", "insert"] as const) if (templates.has(op)) this.rendererFor(op);
-    }
   }
 
-  /** The addresses that do not depend on a row. */
-  get fixedAddresses(): Address[] {
-    return [...this.operations.values()].flatMap(({ envelope }) =>
-      envelope?.address.fixed ? [envelope.address.fixed] : [],
-    );
+  /**
+   * Throws if a template that the log's changes may need does not fit the table. Returns the addresses that do not
+   * depend on a row. It keeps nothing, since there may be thousands of tables.
+   */
+  check(): Address[] {
+    const { selection, splitsKeyChanges, per, format } = this.recipe;
+    const { templates } = templatesFor(format, this.table);
+    const splits = splitsKeyChanges && per === "change" && selection.operations.includes("update");
+    const halves = splits ? (["delete", "insert"] as const).filter((op) => templates.has(op)) : [];
+    const renderers = [...new Set([...selection.operations, ...halves])].map((op) => this.compile(op));
+    return renderers.map(({ envelope }) => envelope?.address.fixed).filter((address) => address !== undefined);
   }
 
   /** Throws if the class cannot render this table's existing rows. */
   checkSnapshot(): void {
-    this.rendererFor("snapshot");
+    this.compile("snapshot");
   }
 
   /** A change's share of a transaction's message; undefined if its template sends nothing. */
@@ -118,12 +117,21 @@ export class TableRenderer {
   }
 
   private rendererFor(op: ChangeKind): OperationRenderer {
-    let renderer = this.operations.get(op);
-    if (!renderer) {
-      renderer = this.compile(op);
-      this.operations.set(op, renderer);
-    }
+    const renderer = this.operations.get(op) ?? this.tryCompiling(op);
+    if (renderer instanceof RepcastError) throw renderer;
     return renderer;
+  }
+
+  private tryCompiling(op: ChangeKind): OperationRenderer | RepcastError {
+    let outcome: OperationRenderer | RepcastError;
+    try {
+      outcome = this.compile(op);
+    } catch (error) {
+      if (!(error instanceof RepcastError)) throw error;
+      outcome = error;
+    }
+    this.operations.set(op, outcome);
+    return outcome;
   }
 
   private compile(op: ChangeKind): OperationRenderer {

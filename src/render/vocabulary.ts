@@ -39,7 +39,7 @@ function imageOf(table: TableShape, image: "new" | "old", exists: boolean): Reco
     if (!exists) return [name, constant(ABSENT, type)];
     const read: ValueTerm["read"] =
       image === "new" ? (input) => valueAt(input.new, index) : (input) => valueAt(input.old, index);
-    return [name, { ...variable(read, type), column: `${image}.${name}` }];
+    return [name, { kind: "value", type, column: `${image}.${name}`, read }];
   });
   return { kind: "record", exists, fields: new Map(fields), table: qualifiedName(table) };
 }

@@ -2,6 +2,7 @@ import type { Subscription } from "../config/subscriptions.js";
 import type { CapturedTable, Findings, SourceTable } from "../contracts/reader.js";
 import type { Operation } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
+import type { Address } from "../model/message.js";
 import { qualifiedName } from "../model/table.js";
 import { type Binding, bind } from "../render/composer.js";
 import { entriesFor } from "../select/selection.js";
@@ -11,6 +12,8 @@ import { selectTables } from "./selected-tables.js";
 
 export interface BoundTable extends Binding {
   readonly table: SourceTable;
+  /** Those that do not depend on a row. */
+  readonly addresses: readonly Address[];
 }
 
 /** A source's subscriptions, held against its catalog. */
@@ -35,6 +38,7 @@ function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findi
   try {
     const binding = obstacle ? undefined : bind(recipe, table);
     if (!binding) return [];
+    const addresses = binding.renderer.check();
     if (snapshot) binding.renderer.checkSnapshot();
     for (const { column, setting, at } of binding.selector.oldValueNeeds) {
       if (table.loggedOldColumns.includes(column)) continue;
@@ -44,7 +48,7 @@ function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findi
     if (table.key.length > 0 && binding.selector.table.key.length === 0) {
       findings.warnings.push(`a key column of ${name} is hidden, so its messages have no key; hash would keep one`);
     }
-    return [{ ...binding, table }];
+    return [{ ...binding, table, addresses }];
   } catch (error) {
     if (!(error instanceof RepcastError)) throw error;
     findings.errors.push(error);

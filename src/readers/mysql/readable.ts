@@ -2,11 +2,10 @@ import { escape as literal } from "mysql2";
 import type { TableName } from "../../model/table.js";
 import type { Readable } from "../chunks.js";
 import type { KeyPart } from "../keyset.js";
+import type { Answer } from "./answer.js";
 import { backquoted, type CatalogColumn, describing, readColumns, readTables } from "./catalog.js";
 import { selectList } from "./sample.js";
 import type { Flavour, Session, Sql } from "./session.js";
-
-export type Answer = (Buffer | null)[];
 
 interface IndexRow extends TableName {
   readonly index: string;
@@ -95,8 +94,8 @@ export async function readableOf(
     key: parts,
     order: JSON.stringify(parts),
     version: JSON.stringify([table, declared]),
-    select: (clauses, take) => session.eachRawRow(`SELECT ${list} ${from} ${clauses}`, take),
+    select: (clauses, take) => session.eachAnswer(`SELECT ${list} ${from} ${clauses}`, take),
     rowOf,
-    keyOf: (answer) => answer.slice(columns.length).map((bytes) => bytes?.toString("hex") ?? ""),
+    keyOf: (answer) => answer.hexFrom(columns.length),
   };
 }

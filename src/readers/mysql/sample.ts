@@ -1,8 +1,9 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import type { Row } from "../../model/change.js";
 import type { Column, TableShape } from "../../model/table.js";
+import type { Answer } from "./answer.js";
 import { backquoted, type CatalogColumn, readColumns } from "./catalog.js";
-import { textDecoder } from "./rows/charsets.js";
+import { textDecoder, utf8 } from "./rows/charsets.js";
 import { Fields } from "./rows/fields.js";
 import { doubleText, floatText, vectorText } from "./rows/floats.js";
 import { bitReader } from "./rows/numbers.js";
@@ -11,22 +12,25 @@ import type { Sql } from "./session.js";
 /** How to select a column, and how to turn the answer into the text that the log would give. */
 interface Selection {
   readonly expression: string;
-  read(answer: Buffer): string;
+  read(answer: Answer): string;
 }
 
-const withoutZeroFill = (text: string): string => text.replace(/^0+(?=\d)/, "");
-const withShortFraction = (text: string): string => (text.includes(".") ? text.replace(/\.?0*$/, "") : text);
+const withoutZeroFill = (text: string): string => (text[0] === "0" ? text.replace(/^0+(?=\d)/, "") : text);
+const withShortFraction = (text: string): string =>
+  text.endsWith("0") && text.includes(".") ? text.replace(/\.?0*$/, "") : text;
 const timestampText = (text: string): string => withShortFraction(text).replace(" ", "T");
 
 function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined): Selection {
   const column = backquoted(name);
   const asText = (convert: (text: string) => string, expression = column): Selection => ({
     expression,
-    read: (answer) => convert(answer.toString()),
+    read: (answer) => convert(answer.text()),
   });
   const decode = declared?.charset && textDecoder(declared.charset);
   // The log's own decoder gets the stored bytes, so that the two cannot differ.
-  if (decode) return { expression: `CAST(${column} AS BINARY)`, read: (answer) => decode(answer, 0, answer.length) };
+  const stored = `CAST(${column} AS BINARY)`;
+  if (decode === utf8) return { expression: stored, read: (answer) => answer.text() };
+  if (decode) return { expression: stored, read: ({ buffer, start, at }) => decode(buffer, start, at) };
   switch (type.name) {
     // The product is a plain double, which prints all its digits whatever the column's display width.
     case "float":
@@ -36,10 +40,10 @@ function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined
     case "year":
       return asText((text) => text, declared?.definition === "year(2)" ? `YEAR(${column})` : column);
     case "vector":
-      return { expression: column, read: (answer) => vectorText(answer, 0, answer.length) };
+      return { expression: column, read: ({ buffer, start, at }) => vectorText(buffer, start, at) };
     case "bit": {
       const read = bitReader(Number(declared?.definition.match(/\d+/)?.[0]));
-      return { expression: column, read: (answer) => read(new Fields(answer)) };
+      return { expression: column, read: ({ buffer, start, at }) => read(new Fields(buffer.subarray(start, at))) };
     }
   }
   switch (type.kind) {
@@ -54,7 +58,7 @@ function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined
     case "timestamptz":
       return asText((text) => `${timestampText(text)}Z`);
     case "binary":
-      return { expression: column, read: (answer) => answer.toString("hex") };
+      return { expression: column, read: (answer) => answer.hex() };
     default:
       return asText((text) => text);
   }
@@ -62,7 +66,7 @@ function selectionOf({ name, type }: Column, declared: CatalogColumn | undefined
 
 export interface SelectList {
   readonly text: string;
-  rowOf(answers: readonly (Buffer | null)[]): Row;
+  rowOf(answer: Answer): Row;
 }
 
 /** Selects every column of `table`, invisible ones too, on a session in UTC with an empty sql_mode. */
@@ -71,16 +75,14 @@ export function selectList(table: TableShape, columns: readonly CatalogColumn[])
   const selections = table.columns.map((column) => selectionOf(column, declared.get(column.name)));
   return {
     text: selections.map(({ expression }) => expression).join(", "),
-    rowOf: (answers) =>
-      selections.map(({ read }, index) => {
-        const answer = answers[index];
-        return answer ? read(answer) : null;
-      }),
+    rowOf: (answer) => selections.map(({ read }) => (answer.next() ? read(answer) : null)),
   };
 }
 
 export async function sampleRows(sql: Sql, table: SourceTable, limit: number): Promise<Row[]> {
   const { text, rowOf } = selectList(table, await readColumns(sql, table));
   const name = `${backquoted(table.schema)}.${backquoted(table.name)}`;
-  return (await sql.rawRows(`SELECT ${text} FROM ${name} LIMIT ${limit}`)).map(rowOf);
+  const rows: Row[] = [];
+  await sql.eachAnswer(`SELECT ${text} FROM ${name} LIMIT ${limit}`, (answer) => rows.push(rowOf(answer)));
+  return rows;
 }

@@ -4,8 +4,9 @@ import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName } from "../../model/table.js";
 import { collect, type Readable, type Reading, readChunk } from "../chunks.js";
 import { INVISIBLE_COMMIT, outwait } from "../patience.js";
+import type { Answer } from "./answer.js";
 import { describing } from "./catalog.js";
-import { type Answer, readableOf } from "./readable.js";
+import { readableOf } from "./readable.js";
 import type { Server } from "./server.js";
 import type { Session } from "./session.js";
 import type { Tracker } from "./tracker.js";
@@ -15,8 +16,8 @@ const KEYLESS: ChunkLimit = { rows: 100_000, bytes: 16 * 2 ** 20 };
 
 /** SQL has no name for the place of a row without a key, so such a table cannot be read in parts. */
 async function readWhole(readable: Readable<Answer>): Promise<Reading> {
-  const { rows, stoppedAt } = await collect(readable, [""], { ...KEYLESS, rows: KEYLESS.rows + 1 });
-  if (!stoppedAt) return { rows };
+  const { stoppedAt, ...read } = await collect(readable, [""], { ...KEYLESS, rows: KEYLESS.rows + 1 });
+  if (!stoppedAt) return read;
   const limit = `${KEYLESS.rows} rows or ${formatSize(KEYLESS.bytes)}`;
   const problem = `${qualifiedName(readable.table)} has no key by which to read it in chunks, and has more than ${limit}`;
   throw new RepcastError("setup", problem, "Give it a primary key; an invisible column will do.");

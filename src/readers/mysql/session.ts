@@ -2,7 +2,9 @@ import { connect, type Socket } from "node:net";
 import mysql, { type Connection, type QueryOptions, type SslOptions } from "mysql2";
 import { withDeadline } from "../../contracts/deadline.js";
 import type { Patience } from "../../contracts/reader.js";
+import { Answer } from "./answer.js";
 import { explained, lacksTls } from "./errors.js";
+import { withRawRows } from "./transport.js";
 import type { Endpoint, Tls } from "./url.js";
 
 const GOODBYE_MS = 1000;
@@ -18,6 +20,8 @@ export interface Sql {
   rows<Row>(text: string, values?: readonly unknown[]): Promise<Row[]>;
   /** Each value as the bytes that the server sent. */
   rawRows(text: string): Promise<(Buffer | null)[][]>;
+  /** Each row is handed on as it arrives, and none is kept. */
+  eachAnswer(text: string, take: (answer: Answer) => void): Promise<void>;
 }
 
 function socketTo(
@@ -85,16 +89,14 @@ export class Session implements Sql {
     return this.query({ sql, rowsAsArray: true, typeCast: asBytes });
   }
 
-  /** The same, but each row is handed on as it arrives, and none is kept. */
-  async eachRawRow(sql: string, take: (row: (Buffer | null)[]) => void): Promise<void> {
+  async eachAnswer(sql: string, take: (answer: Answer) => void): Promise<void> {
     const answered = this.answer<void>((done) => {
       const lost = (error: unknown): void => done(error);
       this.connection.once("error", lost);
-      this.connection
-        .query({ sql, rowsAsArray: true, typeCast: asBytes })
+      withRawRows(this.connection.query(sql))
         .on("result", (row: unknown) => {
           try {
-            take(row as (Buffer | null)[]);
+            take(new Answer(row as Buffer));
           } catch (error) {
             done(error);
           }

@@ -1,4 +1,5 @@
-import type { Connection } from "mysql2";
+// Every reach into mysql2's internals.
+import type { Connection, Query } from "mysql2";
 import { RepcastError } from "../../model/errors.js";
 import type { GtidSet } from "./gtid-set.js";
 import type { Coordinates } from "./position.js";
@@ -49,10 +50,7 @@ export function dumpAfter(serverId: number, gtids: GtidSet): Buffer {
   ]);
 }
 
-/**
- * Sends a dump request, and hands on each event. This is the only reach into mysql2's internals: its own binlog
- * stream drops row events.
- */
+/** Sends a dump request, and hands on each event. mysql2's own binlog stream drops row events. */
 export function startDump(connection: Connection, request: Buffer, listener: DumpListener): void {
   const internals = connection as unknown as Internals;
   internals.addCommand({
@@ -70,4 +68,10 @@ export function startDump(connection: Connection, request: Buffer, listener: Dum
       return marker !== EVENT_PACKET;
     },
   });
+}
+
+/** Makes a query give each row as its bytes. mysql2 would set a parser of its own once it has the fields. */
+export function withRawRows(query: Query): Query {
+  const parser = { next: ({ buffer, offset, end }: Packet): Buffer => buffer.subarray(offset, end) };
+  return Object.defineProperty(query, "_rowParser", { get: () => parser, set: () => undefined });
 }

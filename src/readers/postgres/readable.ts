@@ -99,7 +99,8 @@ export async function readableOf(
   const { shape, from } = await readPublished(session, table, publication);
   const { columns } = shape;
   const places = key.length > 0 ? key.map(({ sql }) => sql) : ["t.ctid", "t.tableoid"];
-  const list = [...columns.map((column) => `t.${quoted(column.name)}`), ...places].join(", ");
+  const values = columns.map((column) => `t.${quoted(column.name)}`);
+  const selected = [...new Set([...values, ...places])];
   const toTextForms = textFormsOf(shape);
   return {
     table: shape,
@@ -107,8 +108,8 @@ export async function readableOf(
     key,
     order: JSON.stringify([oid, key.length > 0 ? key : await readFiles(session, table)]),
     version: JSON.stringify(shape),
-    select: (clauses, take) => session.eachTextRow(`SELECT ${list} ${from} ${clauses}`, take),
+    select: (clauses, take) => session.eachTextRow(`SELECT ${selected.join(", ")} ${from} ${clauses}`, take),
     rowOf: (answer) => toTextForms(answer.slice(0, columns.length)),
-    keyOf: (answer) => answer.slice(columns.length).map(String),
+    keyOf: (answer) => places.map((place) => String(answer[selected.indexOf(place)])),
   };
 }

@@ -97,8 +97,8 @@ export class PostgresScanner implements Scanner {
     const stop = Math.min(Number.parseInt(place.slice(1), 10) + span, Number(end[0]));
     const range = `WHERE ctid >= '${place}' AND ctid < '(${stop},0)' AND (ctid, tableoid) > ('${place}', ${store}::oid)
       ORDER BY t.ctid, t.tableoid`;
-    const { rows, stoppedAt } = await collect(readable, [range], limit);
+    const { stoppedAt, ...read } = await collect(readable, [range], limit);
     const after = stoppedAt ?? (stop < Number(end[0]) ? [`(${stop},0)`, "0"] : undefined);
-    return { rows, progress: after && { after, end } };
+    return { ...read, progress: after && { after, end } };
   }
 }

@@ -1,5 +1,6 @@
 import { RepcastError } from "../../model/errors.js";
 import { asValue } from "../template/terms.js";
+import { plainCharacters } from "./plain.js";
 import { escaped, type Syntax } from "./syntax.js";
 
 const FIELD_START = "the start of a field";
@@ -9,7 +10,10 @@ const QUOTED_FIELD = "a quoted field";
 
 const doubleQuotes = (text: string): string => text.replaceAll('"', '""');
 /** The empty text is quoted, which tells it from NULL. */
-const field = (text: string): string => (/^$|[",;\t|\r\n]/.test(text) ? `"${doubleQuotes(text)}"` : text);
+const NEEDS_QUOTES = /^$|[",;\t|\r\n]/;
+const field = (text: string): string => (NEEDS_QUOTES.test(text) ? `"${doubleQuotes(text)}"` : text);
+const IN_QUOTES = { write: doubleQuotes, plain: plainCharacters(/"/) };
+const AS_FIELD = { write: field, plain: plainCharacters(NEEDS_QUOTES), missing: "" };
 
 const sharedField = (): RepcastError =>
   new RepcastError("configuration", "a value shares a field with other text", "Put the field in double quotes.");
@@ -34,8 +38,8 @@ export const csvSyntax: Syntax = {
   },
 
   escape(term, state) {
-    if (state === QUOTED_FIELD) return escaped(asValue(term), doubleQuotes);
-    if (state === FIELD_START) return escaped(asValue(term), field, () => "");
+    if (state === QUOTED_FIELD) return escaped(asValue(term), IN_QUOTES);
+    if (state === FIELD_START) return escaped(asValue(term), AS_FIELD);
     throw sharedField();
   },
 };

@@ -1,12 +1,20 @@
 import { messageOf, RepcastError } from "../../model/errors.js";
-import { isPlainJson, jsonOf } from "../json-values.js";
-import { escaped, type Syntax, sameState } from "./syntax.js";
+import { isPlainJson, jsonOf, PLAIN_IN_JSON } from "../json-values.js";
+import type { Term } from "../template/terms.js";
+import { escaped, type Piece, type Syntax, sameState } from "./syntax.js";
 
 const VALUE = "JSON";
 const STRING = "a string";
 const ESCAPE = "an escape sequence";
 
 const inString = (text: string): string => (isPlainJson(text) ? text : JSON.stringify(text).slice(1, -1));
+
+/** A shortcut never covers a line break. */
+function bare(term: Term, write: (json: string) => string): Piece {
+  const json = jsonOf(term);
+  const piece = escaped(json, { write });
+  return typeof piece === "string" ? piece : { render: piece.render, shortcut: json.shortcut };
+}
 
 function jsonFault(document: string): string | undefined {
   try {
@@ -38,8 +46,8 @@ export const jsonSyntax: Syntax = {
   escape(term, state) {
     if (state === ESCAPE)
       throw new RepcastError("configuration", "a value follows a backslash", "Double the backslash.");
-    if (state === VALUE) return escaped(jsonOf(term), (json) => json);
-    return escaped(term.kind === "value" ? term : jsonOf(term), inString);
+    if (state === VALUE) return bare(term, (json) => json);
+    return escaped(term.kind === "value" ? term : jsonOf(term), { write: inString, plain: PLAIN_IN_JSON });
   },
 };
 
@@ -49,7 +57,5 @@ export const jsonLinesSyntax: Syntax = {
   separator: "\n",
   faultIn: (document) => document.split("\n").filter(Boolean).map(jsonFault).find(Boolean),
   escape: (term, state, before) =>
-    state === VALUE
-      ? escaped(jsonOf(term), (json) => json.replace(/[\r\n]/g, " "))
-      : jsonSyntax.escape(term, state, before),
+    state === VALUE ? bare(term, (json) => json.replace(/[\r\n]/g, " ")) : jsonSyntax.escape(term, state, before),
 };

@@ -1,5 +1,6 @@
 import { RepcastError } from "../../model/errors.js";
 import { asValue } from "../template/terms.js";
+import { ALL_PLAIN } from "./plain.js";
 import { escaped, type Syntax, sameState } from "./syntax.js";
 
 export const plainSyntax: Syntax = {
@@ -8,7 +9,7 @@ export const plainSyntax: Syntax = {
   scan: (state) => state,
   afterValue: (state) => state,
   join: sameState,
-  escape: (term) => escaped(asValue(term), (text) => text),
+  escape: (term) => escaped(asValue(term), { write: (text) => text, plain: ALL_PLAIN }),
 };
 
 /** A value may fill its place in an address, but never reach beyond it with a separator or a wildcard. */
@@ -27,9 +28,10 @@ export function addressSyntax(forbiddenInNames: string | undefined): Syntax {
     ...plainSyntax,
     escape(term) {
       const value = asValue(term);
-      if (value.isName) return escaped(value, (name) => name.replace(forbidden, "_"));
+      if (value.isName) return escaped(value, { write: (name) => name.replace(forbidden, "_") });
       // A value that an operation lacks is the fault of such an event, if one ever comes, and not of the template.
-      return escaped(typeof value.constant === "string" ? value : { ...value, constant: undefined }, addressPart);
+      const written = typeof value.constant === "string" ? value : { ...value, constant: undefined };
+      return escaped(written, { write: addressPart });
     },
   };
 }

@@ -1,5 +1,4 @@
 import { RepcastError } from "../../model/errors.js";
-import { lacking } from "./plain.js";
 
 const FORBIDDEN = String.raw`\x00-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF`;
 const HAS_FORBIDDEN = new RegExp(`[${FORBIDDEN}]`);
@@ -13,6 +12,8 @@ const LETTER = String.raw`[A-Za-z_]|(?=\p{L})[\u00C0-\u02AF\u0386-\u1FFF\u3041-\
 const STARTS_NAME = new RegExp(LETTER, "u");
 const CONTINUES_NAME = new RegExp(String.raw`${LETTER}|[0-9.\-]|(?=\p{M})[\u0300-\u1FFF]`, "u");
 
+const ORDINARY_NAME = /^(?!.*_x)[A-Za-z_]\w*$/;
+
 const reference = (character: string): string => ENTITIES[character] ?? `&#${character.charCodeAt(0)};`;
 
 function hexEscape(character: string): string {
@@ -22,7 +23,7 @@ function hexEscape(character: string): string {
 
 /** Whether XML 1.0 can carry the text at all. */
 export const fitsXml = (text: string): boolean => !HAS_FORBIDDEN.test(text);
-export const isPlainXml = lacking(NEEDS_CARE);
+export const isPlainXml = (text: string): boolean => !NEEDS_CARE.test(text);
 
 function requireFit(text: string): void {
   if (fitsXml(text)) return;
@@ -61,6 +62,7 @@ export function xmlName(text: string, isStart: boolean): string {
   if (!text && isStart) throw new RepcastError("event", "a value that names an XML element or attribute is empty");
   // As an attribute's name, it would declare a namespace.
   if (isStart && text === "xmlns") return `${hexEscape("x")}mlns`;
+  if (ORDINARY_NAME.test(text)) return text;
   const characters = [...text];
   const escapedCharacters = characters.map((character, index) => {
     const isAllowed = (isStart && index === 0 ? STARTS_NAME : CONTINUES_NAME).test(character);

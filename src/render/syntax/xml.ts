@@ -1,7 +1,7 @@
 import { RepcastError } from "../../model/errors.js";
 import { asValue, requireAvailable, type ValueTerm } from "../template/terms.js";
-import { flat } from "./plain.js";
-import { escaped, type Piece, type Render, type Syntax } from "./syntax.js";
+import { plainCharacters } from "./plain.js";
+import { type Escaping, escaped, type Piece, type Render, type Syntax } from "./syntax.js";
 import {
   fitsXml,
   isPlainXml,
@@ -54,13 +54,15 @@ const TRANSITIONS: Readonly<Record<string, Transitions>> = {
   [DECLARATION]: [[">", TEXT]],
 };
 
-const ESCAPES: Readonly<Record<string, (text: string) => string>> = {
-  [TEXT]: xmlText,
-  [AFTER_START_TAG]: xmlText,
-  [DOUBLE_QUOTES]: xmlAttribute,
-  [SINGLE_QUOTES]: xmlAttribute,
-  [CDATA]: xmlCdata,
-  [COMMENT]: xmlComment,
+const PLAIN = plainCharacters(/[&<>\]\p{Cc}]/u);
+const IN_ATTRIBUTE: Escaping = { write: xmlAttribute, plain: plainCharacters(/[&<>"'\p{Cc}]/u) };
+const ESCAPINGS: Readonly<Record<string, Escaping>> = {
+  [TEXT]: { write: xmlText, plain: PLAIN },
+  [AFTER_START_TAG]: { write: xmlText, plain: PLAIN },
+  [DOUBLE_QUOTES]: IN_ATTRIBUTE,
+  [SINGLE_QUOTES]: IN_ATTRIBUTE,
+  [CDATA]: { write: xmlCdata, plain: PLAIN },
+  [COMMENT]: { write: xmlComment },
 };
 const WHERE_VALUES_GO = "Put it in an element's content, or in an attribute between quotes.";
 
@@ -90,20 +92,21 @@ function inTag(value: ValueTerm, tag: string): Piece {
     );
   }
   const isStart = !/[\p{L}\p{N}_.-]$/u.test(tag);
-  return escaped(value, (text) => xmlName(text, isStart));
+  return escaped(value, { write: (text) => xmlName(text, isStart) });
 }
 
 export const xmlSyntax: Syntax = {
   start: TEXT,
   separator: "",
+  looksBackTo: "<",
   faultIn: xmlFault,
 
   scan(from, literal) {
     let state = from;
     for (let at = 0; at < literal.length; ) {
-      const [marker = "", next = state] = TRANSITIONS[state]?.find(([start]) => literal.startsWith(start, at)) ?? [];
-      state = next;
-      at += marker.length || 1;
+      const transition = TRANSITIONS[state]?.find((one) => literal.startsWith(one[0], at));
+      state = transition?.[1] ?? state;
+      at += transition?.[0].length || 1;
     }
     return state;
   },
@@ -111,17 +114,17 @@ export const xmlSyntax: Syntax = {
   afterValue: (state) => (isText(state) ? TEXT : state),
   join: (a, b) => (a === b ? a : isText(a) && isText(b) ? TEXT : undefined),
 
-  escape(term, state, before) {
+  escape(term, state, tag) {
     const value = asValue(term);
-    const tag = before.slice(before.lastIndexOf("<"));
     if (state === START_TAG || state === END_TAG) return inTag(value, tag);
-    const write = ESCAPES[state];
-    if (!write) {
+    const escaping = ESCAPINGS[state];
+    if (!escaping) {
       throw new RepcastError("configuration", `a value cannot be escaped inside ${state}`, WHERE_VALUES_GO);
     }
-    const piece = escaped(value, value.isName ? (name) => write(xmlSafeName(name)) : write);
+    const piece = escaped(value, value.isName ? { write: (name) => escaping.write(xmlSafeName(name)) } : escaping);
     const mayBeEncoded = state === AFTER_START_TAG && !/\sencoding\s*=/.test(tag);
-    return mayBeEncoded && typeof piece !== "string" ? { ...piece, content: value } : piece;
+    if (!mayBeEncoded || typeof piece === "string") return piece;
+    return { render: piece.render, shortcut: piece.shortcut, content: value };
   },
 
   finish(pieces) {
@@ -130,8 +133,9 @@ export const xmlSyntax: Syntax = {
       const [before, after] = [finished[index - 1], finished[index + 1]];
       if (typeof piece === "string" || !piece.content) return;
       if (typeof before !== "string" || typeof after !== "string" || !after.startsWith("</")) return;
+      const shortcut = piece.shortcut && { read: piece.content.read, plain: PLAIN, lead: before, tail: "" };
       finished[index - 1] = "";
-      finished[index] = { render: wholeContent(flat(before), piece.content) };
+      finished[index] = { render: wholeContent(before, piece.content), shortcut };
     });
     return finished;
   },

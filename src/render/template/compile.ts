@@ -76,7 +76,7 @@ class Compiler {
     const text = node.value;
     const original = String(node.original);
     let at = 0;
-    for (const { 0: placeholder, index } of text.matchAll(PLACEHOLDER)) {
+    for (const { 0: placeholder, index } of text.includes("!") ? text.matchAll(PLACEHOLDER) : []) {
       const linesBefore = original.slice(0, original.indexOf(placeholder)).split("\n").length - 1;
       this.place = placeOf(source, node.loc.start.line + linesBefore);
       output.literal(text.slice(at, index));

@@ -11,7 +11,9 @@ import {
   constant,
   derived,
   flag,
+  isText,
   JSON_TEXT,
+  presence,
   type Term,
   truthOf,
   type ValueTerm,
@@ -21,7 +23,7 @@ import {
 type Helper = (first: Term, second: Term, rest: readonly Term[]) => Term;
 
 function testing(test: (value: Value) => boolean): Helper {
-  return (term) => derived(asValue(term), BOOLEAN, (value) => (test(value) ? "true" : "false"));
+  return (term) => presence(asValue(term), test);
 }
 
 function casing(change: (text: string) => string): Helper {
@@ -81,7 +83,7 @@ const HELPERS = new Map<string, readonly [count: 1 | 2 | "2 or more", Helper]>([
   ["not", [1, not]],
   ["or", ["2 or more", (a, b, rest) => any([a, b, ...rest])]],
   ["and", ["2 or more", (a, b, rest) => not(any([a, b, ...rest].map(not)))]],
-  ["hasValue", [1, testing((value) => typeof value === "string")]],
+  ["hasValue", [1, testing(isText)]],
   ["isNull", [1, testing((value) => value === null)]],
   ["isAbsent", [1, testing((value) => value === ABSENT)]],
   ["isUnavailable", [1, testing((value) => value === UNAVAILABLE)]],

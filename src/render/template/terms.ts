@@ -13,6 +13,17 @@ export interface Input {
   readonly isLastPart?: boolean;
 }
 
+/**
+ * The usual case of some output, for a stencil to copy: whenever `read` gives a text of one or more `plain`
+ * characters, the output is that text between `lead` and `tail`.
+ */
+export interface Shortcut {
+  readonly read: ValueTerm["read"];
+  readonly plain: Uint8Array;
+  readonly lead: string;
+  readonly tail: string;
+}
+
 export interface ValueTerm {
   readonly kind: "value";
   readonly type: ColumnType;
@@ -24,6 +35,10 @@ export interface ValueTerm {
   readonly column?: string;
   /** Its JSON form, where `type` alone does not settle that. */
   readonly json?: ValueTerm;
+  /** The usual case of its value. */
+  readonly shortcut?: Shortcut;
+  /** Its value whenever `read` gives any text at all. */
+  readonly givenText?: { readonly read: ValueTerm["read"]; readonly value: Value };
   read(input: Input): Value;
 }
 
@@ -50,6 +65,8 @@ export const BOOLEAN: ColumnType = { kind: "boolean", name: "boolean" };
 export const INTEGER: ColumnType = { kind: "integer", name: "integer" };
 export const JSON_TEXT: ColumnType = { kind: "json", name: "json" };
 
+export const isText = (value: Value): boolean => typeof value === "string";
+
 export function constant(value: Value, type: ColumnType = TEXT): ValueTerm {
   return { kind: "value", type, constant: value, read: () => value };
 }
@@ -70,7 +87,15 @@ export function record(fields: Readonly<Record<string, Term>>): RecordTerm {
 export function derived(from: ValueTerm, type: ColumnType, derive: (value: Value) => Value): ValueTerm {
   if (from.constant !== undefined) return constant(derive(from.constant), type);
   const { read, column } = from;
-  return { ...variable((input) => derive(read(input)), type), column };
+  return { kind: "value", type, column, read: (input) => derive(read(input)) };
+}
+
+/** A truth that depends on whether there is a value, or why not, and not on its text. */
+export function presence(term: ValueTerm, test: (value: Value) => boolean): ValueTerm {
+  if (term.constant !== undefined) return flag(test(term.constant));
+  const { read, column } = term;
+  const givenText = { read, value: String(test("")) };
+  return { kind: "value", type: BOOLEAN, column, givenText, read: (input) => (test(read(input)) ? "true" : "false") };
 }
 
 export function asValue(term: Term): ValueTerm {
@@ -94,6 +119,6 @@ export function truthOf(term: Term): ValueTerm {
   if (term.kind === "record") return flag(term.exists);
   if (term.kind === "list") return flag(term.items.length > 0);
   if (term.type === BOOLEAN) return term;
-  const falseText = term.type.kind === "boolean" ? "false" : undefined;
-  return derived(term, BOOLEAN, (value) => (typeof value === "string" && value !== falseText ? "true" : "false"));
+  if (term.type.kind !== "boolean") return presence(term, isText);
+  return derived(term, BOOLEAN, (value) => (isText(value) && value !== "false" ? "true" : "false"));
 }

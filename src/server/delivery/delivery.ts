@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Connector } from "../../contracts/connector.js";
 import { unlessAborted } from "../../contracts/deadline.js";
 import { messageOf, type RepcastError } from "../../model/errors.js";
@@ -12,6 +11,7 @@ import type { Marker } from "./marker.js";
 import type { Post } from "./post.js";
 import { inheritNothing, recover } from "./recovery.js";
 import { skim } from "./skim.js";
+import { turns } from "./turns.js";
 
 /** A connection that has gone stale while idle fails once, and that is no reason to give messages up. */
 const FAILURES_TO_DROP = 2;
@@ -118,7 +118,7 @@ export class Delivery implements Task {
       }
       if (!this.isDropping && !marker?.isOpen) succeeded();
       this.reporter.update({ state: "running" });
-      if (!feed.isAtHead) await nextTurn();
+      if (!feed.isAtHead) await turns.next();
       else if (inputEnded.aborted) return;
       else await queue.nextCommit(woken).catch(() => undefined);
     }

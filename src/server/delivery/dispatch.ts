@@ -5,10 +5,11 @@ import type { Message } from "../../model/message.js";
 import { gapError } from "../../queue/halts.js";
 import { changeId, describeRow, type Outgoing } from "../../render/composer.js";
 import { createComposer } from "../../render/create-composer.js";
-import { Feed } from "./feed.js";
+import { type Batch, Feed } from "./feed.js";
 import { Ledger } from "./ledger.js";
 import type { Marker } from "./marker.js";
 import { drop, type Post, setAside } from "./post.js";
+import { turns } from "./turns.js";
 
 /** A write that takes this long shows as blocked, even if the peer gives no reason. */
 const SLOW_WRITE_MS = 3000;
@@ -48,14 +49,15 @@ export class Dispatch {
   async step(commitAt: number): Promise<void> {
     const { feed, marker } = this;
     const wasDue = marker !== undefined && !feed.hasReadAhead && (marker.isDue || feed.sequence >= commitAt);
-    const { outgoing, checkpoint, characters, failure } = feed.next(wasDue ? 0 : commitAt);
+    const batch = feed.next(wasDue ? 0 : commitAt);
+    const { checkpoint, characters, failure } = batch;
     const { isBetween, sequence } = feed;
     const isAtEnd = marker && (feed.isAtHead || feed.fault !== undefined);
     marker?.wrote(characters, wasDue);
     // A batch that is to end at a commit cannot be begun before that is known.
     const mayReadAhead = !failure && commitAt === Number.POSITIVE_INFINITY && (isBetween || !marker?.isDue);
-    const readingAhead = mayReadAhead ? setImmediate(() => feed.readAhead()) : undefined;
-    await this.send(outgoing).finally(() => clearImmediate(readingAhead));
+    const readingAhead = setImmediate(() => mayReadAhead && !turns.isAwaited && feed.readAhead());
+    await this.send(batch).finally(() => clearImmediate(readingAhead));
     const isDue = isBetween && (isAtEnd || marker?.isDue || sequence >= commitAt);
     // What a reader can already see must not stay uncommitted through a suspension.
     if (failure ? !marker?.isAtomic : !marker?.isOpen || isDue || marker.isOverdue) await this.finish(checkpoint);
@@ -70,20 +72,22 @@ export class Dispatch {
     await marker?.noteEndOfReplay();
   }
 
-  private async send(outgoing: readonly Outgoing[]): Promise<void> {
+  private async send({ outgoing, messages }: Batch): Promise<void> {
     const { ledger, marker } = this;
-    const messages = outgoing.map((one) => this.inItsGeneration(one));
     for (let done = 0; done < outgoing.length; ) {
       requireNoGap(this.post);
       const rest = outgoing.slice(done);
       const receipt = await this.write(rest, messages.slice(done));
       try {
-        for (let index = 0, refused = 0; index < receipt.settled; index++) {
+        let from = 0;
+        for (const { index, reason, dropped } of receipt.refusals) {
           const sent = rest[index] as Outgoing;
-          const refusal = receipt.refusals[refused]?.index === index ? receipt.refusals[refused++] : undefined;
-          if (refusal && !refusal.dropped) this.refused(sent, describe(sent.message, refusal.reason));
-          ledger.settle(sent, refusal ? "withheld" : "confirmed");
+          ledger.confirm(rest.slice(from, index));
+          if (!dropped) this.refused(sent, describe(sent.message, reason));
+          ledger.withhold(sent);
+          from = index + 1;
         }
+        ledger.confirm(rest.slice(from, receipt.settled));
       } finally {
         if (!marker) ledger.moveCursor();
       }
@@ -103,16 +107,6 @@ export class Dispatch {
       if (error.kind === "setup") this.stick(message.id, changes, describe(message, error.message));
       throw error;
     }
-  }
-
-  private inItsGeneration({ message, changes }: Outgoing): Message {
-    const { cursor } = this.post;
-    const { sequence, transaction } = changes[0] as QueuedChange;
-    const generation = Math.max(
-      sequence <= cursor.replayed ? cursor.generation : 0,
-      transaction.retry?.generation ?? 0,
-    );
-    return generation > 0 ? { ...message, generation } : message;
   }
 
   private refused({ message, changes }: Outgoing, problem: string): void {

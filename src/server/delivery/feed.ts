@@ -1,12 +1,13 @@
 import type { Checkpoint, QueuedChange } from "../../model/change.js";
 import type { RepcastError } from "../../model/errors.js";
+import type { Message } from "../../model/message.js";
 import type { Cursor } from "../../queue/cursor.js";
 import type { QueueView } from "../../queue/view.js";
 import { type Composer, type Outgoing, tryAdding } from "../../render/composer.js";
 
 const BATCH_CHARACTERS = 500_000;
 /** Where few changes give a message, a batch still ends in time for the other loops to have their turn. */
-const BATCH_CHUNKS = 16;
+const BATCH_CHUNKS = 32;
 /** What a message costs besides its body. */
 const OVERHEAD_CHARACTERS = 200;
 
@@ -17,6 +18,8 @@ export interface Unrendered {
 
 export interface Batch {
   readonly outgoing: readonly Outgoing[];
+  /** Their messages, as a connector takes them. */
+  readonly messages: readonly Message[];
   /** Where the cursor may go once all of them are settled. */
   readonly checkpoint: Checkpoint;
   /** About how large they are. */
@@ -30,7 +33,16 @@ type Skip = (failure: Unrendered) => boolean;
 
 interface Draft {
   readonly outgoing: Outgoing[];
+  readonly messages: Message[];
   characters: number;
+}
+
+const emptyDraft = (): Draft => ({ outgoing: [], messages: [], characters: 0 });
+
+function inItsGeneration({ message, changes }: Outgoing, cursor: Cursor): Message {
+  const { sequence, transaction } = changes[0] as QueuedChange;
+  const generation = Math.max(sequence <= cursor.replayed ? cursor.generation : 0, transaction.retry?.generation ?? 0);
+  return generation > 0 ? { ...message, generation } : message;
 }
 
 /** Reads on from a cursor, and renders what it finds into batches of bounded size. */
@@ -65,7 +77,7 @@ export class Feed {
   /** From the change at `endFrom` on, the batch ends as soon as it is between two transactions. */
   next(endFrom = Number.POSITIVE_INFINITY): Batch {
     if (this.fault && !this.draft) throw this.fault;
-    const draft = this.draft ?? { outgoing: [], characters: 0 };
+    const draft = this.draft ?? emptyDraft();
     const isComplete = this.fault || (this.draft && this.isBetween && this.sequence >= endFrom);
     this.draft = undefined;
     const failure = isComplete ? undefined : this.fill(draft, endFrom, this.skip);
@@ -77,7 +89,7 @@ export class Feed {
     if (this.draft || this.fault) return;
     try {
       if (this.isAtHead) return;
-      this.draft = { outgoing: [], characters: 0 };
+      this.draft = emptyDraft();
       this.fill(this.draft, Number.POSITIVE_INFINITY);
     } catch (error) {
       this.fault = error;
@@ -86,14 +98,17 @@ export class Feed {
 
   /** Stops before a change that can be neither rendered nor skipped. */
   private fill(draft: Draft, endFrom: number, skip?: Skip): Unrendered | undefined {
-    const { outgoing } = draft;
-    for (let chunks = 0, counted = outgoing.length; draft.characters < BATCH_CHARACTERS; ) {
+    const { outgoing, messages } = draft;
+    for (let chunks = 0; draft.characters < BATCH_CHARACTERS; ) {
       if (this.index < this.changes.length) {
         const failure = this.compose(this.changes[this.index] as QueuedChange, outgoing, skip);
         if (failure) return failure;
       } else if (chunks++ >= BATCH_CHUNKS || !this.tryReading()) break;
-      while (counted < outgoing.length)
-        draft.characters += (outgoing[counted++] as Outgoing).message.body.length + OVERHEAD_CHARACTERS;
+      while (messages.length < outgoing.length) {
+        const message = inItsGeneration(outgoing[messages.length] as Outgoing, this.cursor);
+        messages.push(message);
+        draft.characters += message.body.length + OVERHEAD_CHARACTERS;
+      }
       if (this.isBetween && this.sequence >= endFrom) break;
     }
     return undefined;

@@ -2,6 +2,9 @@ import { isFromLog, type QueuedChange } from "../../model/change.js";
 import type { Cursor } from "../../queue/cursor.js";
 import type { Outgoing } from "../../render/composer.js";
 
+const lastChangeOf = ({ changes }: Outgoing): QueuedChange => changes[changes.length - 1] as QueuedChange;
+const endsChange = (sent: Outgoing): boolean => sent.checkpoint.sequence >= lastChangeOf(sent).sequence;
+
 /** Counts settled messages towards a cursor's next move. A change with two messages counts only once both are. */
 export class Ledger {
   /** The last message that ends a change, since the cursor last moved. */
@@ -21,18 +24,20 @@ export class Ledger {
     return this.cursor.delivered + this.whole.confirmed;
   }
 
-  settle(sent: Outgoing, outcome: "confirmed" | "withheld"): void {
-    const { message, checkpoint, changes } = sent;
-    const { whole, partial } = this;
-    if (outcome === "confirmed") partial.confirmed++;
-    else partial.withheld.push(message.id);
-    const queued = changes.at(-1) as QueuedChange;
-    if (checkpoint.sequence < queued.sequence) return;
-    this.reached = sent;
-    if (isFromLog(queued)) this.logged = sent;
-    whole.confirmed += partial.confirmed;
-    partial.confirmed = 0;
-    if (partial.withheld.length > 0) whole.withheld.push(...partial.withheld.splice(0));
+  /** Only the last few are looked at: the rest have left the processor's cache. */
+  confirm(run: readonly Outgoing[]): void {
+    const whole = run.findLastIndex(endsChange) + 1;
+    this.partial.confirmed += whole;
+    if (whole > 0) this.reach(run[whole - 1] as Outgoing);
+    this.partial.confirmed += run.length - whole;
+    this.logged = run.findLast((sent) => isFromLog(lastChangeOf(sent)) && endsChange(sent)) ?? this.logged;
+  }
+
+  withhold(sent: Outgoing): void {
+    this.partial.withheld.push(sent.message.id);
+    if (!endsChange(sent)) return;
+    this.reach(sent);
+    if (isFromLog(lastChangeOf(sent))) this.logged = sent;
   }
 
   moveCursor(): void {
@@ -40,5 +45,13 @@ export class Ledger {
     this.cursor.move(this.reached.checkpoint, { ...this.whole, sizeLimit: this.sizeLimit });
     this.whole = { confirmed: 0, withheld: [] };
     this.reached = undefined;
+  }
+
+  private reach(sent: Outgoing): void {
+    const { whole, partial } = this;
+    this.reached = sent;
+    whole.confirmed += partial.confirmed;
+    partial.confirmed = 0;
+    whole.withheld.push(...partial.withheld.splice(0));
   }
 }

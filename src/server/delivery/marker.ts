@@ -6,7 +6,7 @@ import { type Logged, type Progress, progressText } from "./mark.js";
 import type { Post } from "./post.js";
 
 /** Under a backlog, a commit waits for this much, since each costs several round trips. */
-const COMMIT_CHARACTERS = 8 * 2 ** 20;
+const COMMIT_CHARACTERS = 32 * 2 ** 20;
 const COMMIT_WITHIN_MS = 1000;
 
 /** Decides when an exactly-once subscription commits, and writes the mark that goes with its messages. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { LogStream } from "../../contracts/reader.js";
 import type { TableChunk } from "../../contracts/scanner.js";
-import { type Change, checkedBytes, type Transaction } from "../../model/change.js";
+import { type Change, checkedBytes, MAX_CHANGE_BYTES, type Transaction } from "../../model/change.js";
 import { timeTextOf } from "../../model/text-forms.js";
 import type { Queue } from "../../queue/queue.js";
 import { newRun, type Scan } from "../../queue/scans.js";
@@ -22,12 +22,12 @@ export interface Merging {
 }
 
 /** The rows that the scan asks for, as they would be stored. Throws if its condition does not fit, or a row is too large. */
-export function changesIn({ table, rows }: TableChunk, { condition }: Scan, filter: CaptureFilter): Change[] {
+export function changesIn({ table, rows, bytes }: TableChunk, { condition }: Scan, filter: CaptureFilter): Change[] {
   const wanted = condition === null ? rows : rows.filter(rowFilter(table, condition));
-  const changes = wanted.flatMap(
-    (row) => filter.reduce({ op: "snapshot", table, ordinal: 0, old: null, new: row }) ?? [],
-  );
-  for (const change of changes) checkedBytes(change);
+  const changes = wanted
+    .map((row) => filter.reduce({ op: "snapshot", table, ordinal: 0, old: null, new: row }))
+    .filter((change) => change !== undefined);
+  if (bytes >= MAX_CHANGE_BYTES) for (const change of changes) checkedBytes(change);
   return changes;
 }
 

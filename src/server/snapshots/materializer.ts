@@ -139,7 +139,7 @@ export class Materializer implements Task {
       const { table, rows, next } = chunk;
       if (table.key.length === 0 && next !== null && scan.place === "null")
         reporter.log.warn(`${subject} has no key to go by, so a row that is written meanwhile may come twice or never`);
-      lane.tuning = { scan: scan.id, rows: rowsAfter(limit, rows, performance.now() - startMs) };
+      lane.tuning = { scan: scan.id, rows: rowsAfter(limit, chunk, performance.now() - startMs) };
       return { next, rowsRead: rows.length, rows: changesIn(chunk, scan, context.filter) };
     });
     if (!read) return;

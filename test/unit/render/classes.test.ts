@@ -117,13 +117,15 @@ test.each([
   "a template whose own text is not %s is refused before it sends anything: %s",
   async (contentType, template, hint) => {
     const recipe = await templated(template, contentType);
-    expect(() => bind(recipe, ORDERS)).toThrow(/insert\.hbs: its message for public.orders is malformed/);
-    expect(() => bind(recipe, ORDERS)).toThrow(hint);
+    expect(() => bind(recipe, ORDERS).renderer.check()).toThrow(
+      /insert\.hbs: its message for public.orders is malformed/,
+    );
+    expect(() => bind(recipe, ORDERS).renderer.check()).toThrow(hint);
   },
 );
 
 test("a template that doubles the separator of a transaction's changes is refused", async () => {
   const files = { "begin.hbs": "[", "commit.hbs": "null]" };
   const recipe = await templated("{{new.id}},", "application/json", files, { per: "transaction" });
-  expect(() => bind(recipe, ORDERS)).toThrow("the class's separator. A sample row gives: [1,,1,null]");
+  expect(() => bind(recipe, ORDERS).renderer.check()).toThrow("the class's separator. A sample row gives: [1,,1,null]");
 });

@@ -61,7 +61,7 @@ test("on Kafka, an update of the key is a delete and an insert, and the cursor p
 test("on Kafka, the templates that a change of key will need are checked with the others", async () => {
   const settings = { to: "bus", operations: ["update"] };
   const recipe = await templated("x", "text/plain", { "delete.hbs": "{{old.nte}}" }, settings);
-  expect(() => bind(recipe, ORDERS)).toThrow(/delete\.hbs:1: .*no visible column nte/);
+  expect(() => bind(recipe, ORDERS).renderer.check()).toThrow(/delete\.hbs:1: .*no visible column nte/);
 });
 
 test("a property holds any value as it is, and is left out where there is none", async () => {

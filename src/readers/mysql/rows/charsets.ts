@@ -8,7 +8,7 @@ export const UNKNOWN_CHARSET_REMEDY = "Convert the column to utf8mb4, or take th
 const ONE_CHARACTER = /^[^\ufffd]$/u;
 const GB18030_REPLACEMENT_CHARACTER = 0x8431a437;
 
-const utf8: TextDecoder = (buffer, start, end) => buffer.toString("utf8", start, end);
+export const utf8: TextDecoder = (buffer, start, end) => buffer.toString("utf8", start, end);
 
 /** The pass through UTF-8 replaces lone surrogates, which these columns can hold and no message can. */
 function wideDecoder(encoding: "utf16be" | "utf16le" | "utf32be"): TextDecoder {

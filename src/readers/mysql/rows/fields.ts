@@ -27,7 +27,7 @@ export class Fields {
 
   /** A length-encoded integer. */
   packed(): number {
-    const first = this.uint(1);
+    const first = this.buffer[this.skip(1)] as number;
     if (first < 0xfb) return first;
     if (first === 0xfc) return this.uint(2);
     if (first === 0xfd) return this.uint(3);
