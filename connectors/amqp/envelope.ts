@@ -19,8 +19,9 @@ export function routeOf({ queue, exchange = "", routingKey = "" }: Address): Rou
   return { exchange, routingKey: queue ?? routingKey };
 }
 
+/** A spread would give every message's headers a hidden class of their own. */
 const headersOf = ({ properties, key }: Message): Message["properties"] =>
-  key === null ? properties : { ...properties, key };
+  key === null ? properties : Object.assign({}, properties, { key });
 
 export function publishOptions(message: Message): Options.Publish {
   const { id: messageId, contentType } = message;
@@ -43,13 +44,14 @@ export function addressFault({ queue, exchange, routingKey = "" }: Address): str
 }
 
 function headersFault(message: Message, frameSize: number): string | undefined {
+  const headers = headersOf(message);
   let bytes = TABLE_OVERHEAD_BYTES;
-  for (const [name, value] of Object.entries(headersOf(message))) {
+  for (const name in headers) {
     if (name === "CC" || name === "BCC")
       return `RabbitMQ takes the header ${name} for more routes. Rename the property.`;
     const fault = lengthFault("a property's name", name);
     if (fault) return fault;
-    bytes += FIELD_OVERHEAD_BYTES + Buffer.byteLength(name) + Buffer.byteLength(value);
+    bytes += FIELD_OVERHEAD_BYTES + Buffer.byteLength(name) + Buffer.byteLength(headers[name] as string);
   }
   const limit = Math.min(MAX_HEADER_BYTES, frameSize - FRAME_RESERVE_BYTES);
   if (bytes <= limit) return undefined;

@@ -4,6 +4,9 @@ import type { Message } from "../../src/model/message.js";
 import type { Broker } from "./broker.js";
 import { publishOptions, type Route, routeOf } from "./envelope.js";
 
+/** Nothing leaves until the event loop turns, so the broker would idle while a whole batch is encoded. */
+const IN_ONE_TURN = 50;
+
 /** A return carries no sequence number, so its route and id are all that tell which message it is. */
 const identity = ({ exchange, routingKey }: Route, id: string): string => JSON.stringify([exchange, routingKey, id]);
 
@@ -43,8 +46,10 @@ export class Publisher {
   private sendAll(messages: readonly Message[]): Promise<void> {
     return new Promise((resolve, reject) => {
       const unsent = messages.values();
+      let later: NodeJS.Immediate | undefined;
       let unconfirmed = messages.length;
       const fail = (error: unknown): void => {
+        clearImmediate(later);
         this.channel.off("drain", sendMore);
         reject(error);
       };
@@ -57,9 +62,13 @@ export class Publisher {
         }
       };
       const sendMore = (): void => {
+        clearImmediate(later);
         try {
-          for (let next = unsent.next(); !next.done; next = unsent.next()) {
+          for (let next = unsent.next(), sent = 1; !next.done; next = unsent.next(), sent++) {
             if (!this.send(next.value, onConfirm)) return;
+            if (sent < IN_ONE_TURN) continue;
+            later = setImmediate(sendMore);
+            return;
           }
         } catch (error) {
           fail(error);

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Delivery, EventContext } from "rhea";
 import type { Connector, Receipt, Refusal } from "../../src/contracts/connector.js";
 import { RepcastError } from "../../src/model/errors.js";
@@ -12,6 +13,8 @@ import { sizeFault, textMessage } from "./text-message.js";
 
 /** rhea throws when 2,048 deliveries have been sent since the oldest unsettled one. */
 const WINDOW = 2000;
+/** Nothing leaves until the event loop turns, so the broker would idle while a whole batch is encoded. */
+const IN_ONE_TURN = 100;
 const MAX_LINKS = 128;
 
 /** A message that the broker did not take, and may take later. */
@@ -42,6 +45,7 @@ export class JmsConnector implements Connector {
     for (const message of messages) {
       const index = settled++;
       if (index % WINDOW === 0) await this.allSettled();
+      else if (index % IN_ONE_TURN === 0) await nextTurn();
       const name = nameOf(message.address);
       const link = this.reuseLink(name) ?? nameFault(name, nameOf(this.target)) ?? (await this.attach(name));
       const fault = typeof link === "string" ? link : sizeFault(message, this.limitOf(link));

@@ -1,9 +1,10 @@
-import type { AmqpError, Message as AmqpMessage, Delivery, Sender } from "rhea";
+import type { AmqpError, Delivery, Sender } from "rhea";
 import type { Broker } from "./broker.js";
 import { destinationFailure } from "./failures.js";
 import { deliveryLimit } from "./rhea-internals.js";
 
 const SEND_UNSETTLED = 0;
+const STANDARD_FORMAT = 0;
 const OUTCOMES = ["amqp:accepted:list", "amqp:rejected:list"];
 
 /** A link's own size limit also counts the address, the annotations and the encoding. */
@@ -48,10 +49,10 @@ export class Link {
     return this.sent < deliveryLimit(this.sender);
   }
 
-  send(message: AmqpMessage): Delivery {
+  send(encoded: Buffer): Delivery {
     this.broker.gatherWrites();
     this.sent++;
-    return this.sender.send(message);
+    return this.sender.send(encoded, undefined, STANDARD_FORMAT);
   }
 
   detach(): void {

@@ -1,39 +1,47 @@
-import rhea, { type Message as AmqpMessage } from "rhea";
 import type { Message } from "../../src/model/message.js";
 import { nameOf } from "./address.js";
 import { DUPLICATE_ID, duplicateId } from "./duplicates.js";
+import { Encoder } from "./encoder.js";
 import type { Target } from "./settings.js";
 
 /** Artemis pages large bodies to files, but must fit everything else into one journal record. */
 const MAX_PROPERTY_BYTES = 65_536;
 
-/** From the AMQP JMS mapping. The values must be signed bytes. */
-const TEXT_MESSAGE = rhea.types.wrap_byte(5);
-const QUEUE_ANNOTATIONS = { "x-opt-jms-msg-type": TEXT_MESSAGE, "x-opt-jms-dest": rhea.types.wrap_byte(0) };
-const TOPIC_ANNOTATIONS = { "x-opt-jms-msg-type": TEXT_MESSAGE, "x-opt-jms-dest": rhea.types.wrap_byte(1) };
+const SECTION = {
+  header: 0x70,
+  annotations: 0x72,
+  properties: 0x73,
+  applicationProperties: 0x74,
+  value: 0x77,
+} as const;
+/** From the AMQP JMS mapping. They must be sent as signed bytes. */
+const [TEXT_MESSAGE, QUEUE, TOPIC] = [5, 0, 1];
 
-function propertiesOf(message: Message, onceKey: string | undefined): Message["properties"] {
-  const { key, properties } = message;
-  const keyed = key === null ? properties : { ...properties, key };
-  return onceKey === undefined ? keyed : { ...keyed, [DUPLICATE_ID]: duplicateId(onceKey, message) };
-}
-
-export function textMessage(message: Message, { queue, priority, timeToLive }: Target, onceKey?: string): AmqpMessage {
-  const { id, contentType, body, address } = message;
-  const now = new Date();
-  return {
-    durable: true,
-    priority,
-    ttl: timeToLive,
-    message_annotations: queue === undefined ? TOPIC_ANNOTATIONS : QUEUE_ANNOTATIONS,
-    message_id: id,
-    to: nameOf(address),
-    content_type: contentType,
-    creation_time: now,
-    absolute_expiry_time: timeToLive === undefined ? undefined : new Date(now.getTime() + timeToLive),
-    application_properties: propertiesOf(message, onceKey),
-    body,
-  };
+/** The message as AMQP 1.0 carries it. */
+export function textMessage(message: Message, { queue, priority, timeToLive }: Target, onceKey?: string): Buffer {
+  const { id, key, properties, contentType, body, address } = message;
+  const [out, nowMs] = [new Encoder(), Date.now()];
+  // The first field makes it durable.
+  out.section(SECTION.header).compound("list", () => out.constant("true").small("ubyte", priority).uint(timeToLive));
+  out.section(SECTION.annotations).compound("map", () => {
+    out.text("x-opt-jms-msg-type", "symbol").small("byte", TEXT_MESSAGE);
+    out.text("x-opt-jms-dest", "symbol").small("byte", queue === undefined ? TOPIC : QUEUE);
+  });
+  out.section(SECTION.properties).compound("list", () => {
+    // There is no user, subject, address to reply to, correlation or content encoding.
+    out.text(id).constant("null").text(nameOf(address)).constant("null").constant("null").constant("null");
+    out.text(contentType, "symbol").constant("null");
+    out.timestamp(timeToLive === undefined ? undefined : nowMs + timeToLive).timestamp(nowMs);
+  });
+  out.section(SECTION.applicationProperties).compound("map", () => {
+    for (const name in properties) {
+      const isReplaced = (name === "key" && key !== null) || (name === DUPLICATE_ID && onceKey !== undefined);
+      if (!isReplaced) out.text(name).text(properties[name] as string);
+    }
+    if (key !== null) out.text("key").text(key);
+    if (onceKey !== undefined) out.text(DUPLICATE_ID).text(duplicateId(onceKey, message));
+  });
+  return out.section(SECTION.value).text(body).bytes();
 }
 
 /** Why a message is too large, with the remedy. */
