@@ -44,6 +44,12 @@ function configuration(variant: Variant, feed: Feed, inbox: Inbox): unknown {
   };
 }
 
+function readingSinceMs(log: string): number {
+  const line = log.split("\n").find((entry) => entry.includes("reading the log from"));
+  if (line) return Date.parse(JSON.parse(line).time);
+  throw new Error(`its log does not say when it began to read:\n${lastLines(log)}`);
+}
+
 async function start(variant: Variant, feed: Feed, inbox: Inbox, defer: Defer): Promise<Running> {
   const project = new ScratchProject(variant.command);
   const guard = new Guard(project.folder);
@@ -59,6 +65,7 @@ async function start(variant: Variant, feed: Feed, inbox: Inbox, defer: Defer): 
   return {
     pid,
     startedAtMs,
+    readingSinceMs: () => readingSinceMs(output.stderr),
     cpuMicros: (changes) => cpuMicrosOf(pid) / changes,
     check(): void {
       if ((child.signalCode ?? child.exitCode) !== null) throw failure();

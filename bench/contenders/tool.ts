@@ -6,6 +6,8 @@ import type { Feed } from "../sources/source.js";
 export interface Running {
   readonly pid: number;
   readonly startedAtMs: number;
+  /** When it began to read the source, if it can read far ahead of what it sends. */
+  readingSinceMs?(): number;
   /** Since it was started, for each change. */
   cpuMicros(changes: number): number;
   /** Throws if it has failed. */

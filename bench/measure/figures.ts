@@ -1,7 +1,7 @@
 import { median } from "./statistics.js";
 
 export const METRICS = [
-  /** Changes a second, from the first message at the broker to the last. */
+  /** Changes a second, up to the last message at the broker: from the first, or for Repcast from when it began to read. */
   "rate",
   /** Changes a second, from the contender's start to the last message. */
   "rateFromStart",

@@ -32,6 +32,12 @@ export class Turn {
     return this.running.startedAtMs;
   }
 
+  /** What is captured before the first message is sent must not come free. */
+  get rate(): number {
+    const atMs = this.running.readingSinceMs?.();
+    return rateOf([...(atMs === undefined ? [] : [{ atMs, messages: 0 }]), ...this.inbox.arrivals()]);
+  }
+
   /** Waits until the broker has so many messages, for as long as more keep coming. */
   async until(expected: number): Promise<void> {
     const patienceMs = PATIENCE_MS + expected * PATIENCE_MS_PER_MESSAGE;
@@ -67,7 +73,7 @@ async function drain(tool: Tool, source: Source, broker: Broker, defer: Defer): 
   const turn = await Turn.begin(tool, source, broker, defer);
   const figures = await turn.finish(source.rows);
   const arrivals = turn.inbox.arrivals();
-  const rate = rateOf(arrivals);
+  const { rate } = turn;
   const secondsFromStart = ((arrivals.at(-1)?.atMs ?? Number.NaN) - turn.startedAtMs) / 1000;
   const megabytesPerSecond = (rate * (figures.bytesPerMessage ?? Number.NaN)) / 2 ** 20;
   return { rate, rateFromStart: source.rows / secondsFromStart, secondsFromStart, megabytesPerSecond, ...figures };

@@ -34,7 +34,7 @@ const RATIOS: readonly Ratio[] = [
   ["Latency: p99 to Debezium's", "latency", "p99Ms", "repcast", "debezium", atMost(1)],
   ["Ten times the backlog: rate to the usual", "tenfold", "rate", "repcast", "baseline", atLeast(0.8)],
   ["Ten times the backlog: memory to the usual", "tenfold", "peakMegabytes", "repcast", "baseline", atMost(1.2)],
-  ["One huge transaction: rate from the start to the usual", "huge-transaction", "rateFromStart", "repcast", "baseline", atLeast(0.8)],
+  ["One huge transaction: rate to the usual", "huge-transaction", "rate", "repcast", "baseline", atLeast(0.8)],
   ["One huge transaction: memory to the usual", "huge-transaction", "peakMegabytes", "repcast", "baseline", atMost(1.2)],
   ["1,000 tables: rate to one table's", "tables", "rate", "repcast", "baseline", atLeast(0.7)],
   ["50 subscriptions: rate to one table's", "subscriptions", "rate", "repcast", "baseline", atLeast(0.7)],

@@ -12,11 +12,10 @@ interface Enlargement {
   readonly isRunOnce?: boolean;
   /** Where PostgreSQL itself is slower, its pace shows by how much. */
   readonly showsPace?: boolean;
-  readonly remark?: string;
 }
 
 function enlarged(enlargement: Enlargement): Workload {
-  const { name, title, hasSubscriptionPerTable, isRunOnce, showsPace, remark } = enlargement;
+  const { name, title, hasSubscriptionPerTable, isRunOnce, showsPace } = enlargement;
   return {
     name,
     group: "scale",
@@ -38,10 +37,9 @@ function enlarged(enlargement: Enlargement): Workload {
       const sentences = [
         `${describeBacklog(backlog)}${tables}`,
         `The usual backlog is ${describeBacklog(stage.backlog())}`,
-        remark,
       ];
       return {
-        description: sentences.filter(Boolean).join(". "),
+        description: sentences.join(". "),
         contenders: [...(showsPace ? [usualPace] : []), baseline, ...measured],
       };
     },
@@ -61,7 +59,6 @@ export const hugeTransaction: Workload = enlarged({
   backlog: (stage) => ({ ...stage.backlog(10), transactionRows: stage.backlog(10).rows }),
   isRunOnce: true,
   showsPace: true,
-  remark: "Nothing is sent before the commit is read, so the rate with start-up is the one to compare",
 });
 
 export const tables: Workload = enlarged({

@@ -9,7 +9,7 @@ import { Debezium, WARM_UP_SECONDS } from "./debezium.js";
 import { AMPLE_HEAP_MEGABYTES, formatTuning, RUNTIMES, type Runtime, type Tuning } from "./settings.js";
 
 const BATCH_SIZES = [2048, 5000, 20_000];
-const HEAPS_MEGABYTES = [32, 64, 96, 128, 192, 256, 512, 1024];
+const HEAPS_MEGABYTES = [64, 96, 128, 192, 256, 512, 1024];
 const KEPT_SHARE = 0.95;
 
 export interface Trial extends Tuning {

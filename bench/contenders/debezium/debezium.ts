@@ -12,8 +12,8 @@ import type { Running, Tool } from "../tool.js";
 import { startDebeziumJvm } from "./jvm.js";
 import { connectorProperties, type Goal, type Tuning } from "./settings.js";
 
-/** About how long its compiler stays busy on two cores. */
-export const WARM_UP_SECONDS = 20;
+/** On two slow cores, its rate goes on rising for about this long. */
+export const WARM_UP_SECONDS = 60;
 
 /** One long-lived JVM, which is given a new connector for each run, so that its code stays compiled. */
 export class Debezium implements Tool {
