@@ -1,8 +1,8 @@
 import { progress } from "../tools/servers/process.js";
 import { KafkaBroker } from "./brokers/kafka.js";
-import { type Calibration, calibrate, trierOn } from "./contenders/debezium/calibration.js";
+import { asGiven, type Calibration, calibrate, trierOn } from "./contenders/debezium/calibration.js";
 import { Debezium, WARM_UP_SECONDS } from "./contenders/debezium/debezium.js";
-import { AMPLE_HEAP_MEGABYTES, DEBEZIUM_VERSION, formatTuning, type Goal } from "./contenders/debezium/settings.js";
+import { DEBEZIUM_VERSION, formatTuning, type Goal } from "./contenders/debezium/settings.js";
 import { repcast, type Variant } from "./contenders/repcast.js";
 import type { Tool } from "./contenders/tool.js";
 import { type Defer, withCleanup } from "./measure/cleanup.js";
@@ -13,12 +13,6 @@ import type { Backlog, Source } from "./sources/source.js";
 const CALIBRATION_SHARE = 0.2;
 const WARM_UP_SHARE = 0.5;
 const SHORTEST_SECONDS = 2;
-
-export interface DebeziumNeeds {
-  readonly goal?: Goal;
-  /** The heap is calibrated on the PostgreSQL backlog, and might slow down any other workload. */
-  readonly hasSmallestHeap?: boolean;
-}
 
 /** What the workloads share. Kafka is started, and Debezium calibrated, when the first one needs it. */
 export class Stage {
@@ -67,17 +61,15 @@ export class Stage {
   }
 
   /** A JVM for one workload, warmed on its source; or none, if Debezium is left out. */
-  async debezium(source: Source, defer: Defer, needs: DebeziumNeeds = {}): Promise<Tool[]> {
+  async debezium(source: Source, defer: Defer, goal: Goal = "throughput"): Promise<Tool[]> {
     const { debezium: given } = this.options;
     if (given === "none") return [];
-    this.calibrating ??= given ? Promise.resolve({ tuning: given, trials: [] }) : this.calibrate();
+    this.calibrating ??= given ? Promise.resolve(asGiven(given)) : this.calibrate();
     this.calibration = await this.calibrating;
     this.versions.add(`Debezium ${DEBEZIUM_VERSION}`);
-    const smallest = this.calibration.tuning;
-    const ample = { ...smallest, heapMegabytes: Math.max(smallest.heapMegabytes, AMPLE_HEAP_MEGABYTES) };
-    const tuning = needs.hasSmallestHeap ? smallest : ample;
+    const tuning = goal === "memory" ? this.calibration.smallest : this.calibration.fastest;
     const kafka = await this.kafka();
-    const debezium = await Debezium.launch(tuning, needs.goal ?? "throughput", kafka, defer);
+    const debezium = await Debezium.launch(tuning, goal, kafka, defer);
     await debezium.warmUp(source, kafka, this.seconds(WARM_UP_SECONDS));
     return [debezium];
   }
@@ -87,7 +79,7 @@ export class Stage {
     return withCleanup(async (defer) => {
       const source = await postgresWith(this.backlog(CALIBRATION_SHARE), defer);
       const calibration = await calibrate(trierOn(source, await this.kafka()));
-      progress(`  to skip this calibration, give --debezium ${formatTuning(calibration.tuning)}`);
+      progress(`  to skip this calibration, give --debezium ${formatTuning(calibration.smallest)}`);
       return calibration;
     });
   }

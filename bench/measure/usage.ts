@@ -1,5 +1,5 @@
 // Memory and CPU time, as Linux accounts for them.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import type { Figures } from "./figures.js";
 
 /** The kernel reports in hundredths of a second, whatever its own tick is. */
@@ -38,6 +38,9 @@ export const cpuMicrosOf = (pid: number): number => statOf(pid).cpuMicros;
 /** The most that has been resident, or 0 if the process has ended. */
 export const peakMegabytesOf = (pid: number): number =>
   Number(/VmHWM:\s*(\d+)/.exec(readProc(pid, "status"))?.[1] ?? 0) / 1024;
+
+/** Makes its peak start again from what is resident now. */
+export const resetPeak = (pid: number): void => writeFileSync(`/proc/${pid}/clear_refs`, "5");
 
 /** With all descendants, since PostgreSQL and RabbitMQ do their work in those. */
 function familyCpuMicros(root: number): number {

@@ -13,8 +13,13 @@ const PANELS: readonly (readonly [string, Metric, string])[] = [
   ["rabbitmq", "rate", "messages a second"],
   ["artemis", "rate", "messages a second"],
 ];
-const CHARTED = ["source", "bare", "debezium", "repcast", "json", "exactly-once"];
-const COLOURS: Readonly<Record<string, string>> = { source: "#9aa4af", bare: "#9aa4af", debezium: "#d9822b" };
+const CHARTED = ["source", "bare", "debezium", "debezium-small", "repcast", "json", "exactly-once"];
+const COLOURS: Readonly<Record<string, string>> = {
+  source: "#9aa4af",
+  bare: "#9aa4af",
+  debezium: "#d9822b",
+  "debezium-small": "#d9822b",
+};
 const REPCAST_COLOUR = "#2470c8";
 const [WIDTH, MARGIN, BARS_LEFT, LONGEST_BAR, ROW, BAR] = [720, 20, 190, 440, 22, 15];
 

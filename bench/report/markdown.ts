@@ -1,4 +1,3 @@
-import { AMPLE_HEAP_MEGABYTES } from "../contenders/debezium/settings.js";
 import type { Metric } from "../measure/figures.js";
 import type { Report, Result, Setting } from "./report.js";
 import { type Verdict, verdictsOn } from "./targets.js";
@@ -52,11 +51,10 @@ function settingSection({ startedAt, hardware, versions, debezium }: Setting): s
     `${versions.join(", ")}.`,
   ];
   if (debezium) {
-    const { runtime, batchSize, heapMegabytes } = debezium.tuning;
-    const ample = Math.max(heapMegabytes, AMPLE_HEAP_MEGABYTES);
+    const { fastest, smallest, trials } = debezium;
     lines.push(
-      `Debezium, ${debezium.trials.length > 0 ? "as calibrated" : "as given"}: runtime ${runtime}, max.batch.size ${batchSize}, ` +
-        `a heap of ${heapMegabytes} MB for the PostgreSQL backlog and ${ample} MB elsewhere.`,
+      `Debezium, ${trials.length > 0 ? "as calibrated" : "as given"}: runtime ${fastest.runtime}, max.batch.size ` +
+        `${fastest.batchSize}, and ${smallest.batchSize} in its smallest heap.`,
     );
   }
   return lines.join("\n");

@@ -21,7 +21,9 @@ const setting = z.object({
   startedAt: z.string(),
   hardware: z.object({ processor: z.string(), cores: z.number(), memoryGigabytes: z.number(), system: z.string() }),
   versions: z.array(z.string()),
-  debezium: z.object({ tuning, trials: z.array(tuning.extend({ rate: z.number() })).readonly() }).optional(),
+  debezium: z
+    .object({ fastest: tuning, smallest: tuning, trials: z.array(tuning.extend({ rate: z.number() })).readonly() })
+    .optional(),
 });
 
 const report = z.object({ settings: z.array(setting), workloads: z.array(result) });

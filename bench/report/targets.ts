@@ -39,7 +39,7 @@ const RATIOS: readonly Ratio[] = [
   ["1,000 tables: rate to one table's", "tables", "rate", "repcast", "baseline", atLeast(0.7)],
   ["50 subscriptions: rate to one table's", "subscriptions", "rate", "repcast", "baseline", atLeast(0.7)],
   ["pgbench: its rate with Repcast to that with Debezium", "pgbench", "transactionsPerSecond", "repcast", "debezium", atLeast(1)],
-  ["PostgreSQL backlog: peak memory to Debezium's", "postgres", "peakMegabytes", "repcast", "debezium", atMost(0.25)],
+  ["PostgreSQL backlog: peak memory to Debezium's in its smallest heap", "postgres", "peakMegabytes", "repcast", "debezium-small", atMost(0.25)],
 ];
 const MEMORY_BOUND: Bound = { relation: "under", limit: 200 };
 /** The contenders that are not the measured build of Repcast. */
@@ -64,9 +64,9 @@ function judgeRatio(
 
 function judgeMemory(results: readonly Result[]): Verdict {
   const ours = results.flatMap(({ contenders }) => contenders).filter(({ id }) => !OTHERS.test(id));
-  const peaks = ours.flatMap(({ median }) => median.peakMegabytes ?? []);
+  const peaks = ours.flatMap(({ runs }) => runs.flatMap(({ peakMegabytes }) => peakMegabytes ?? []));
   return judge(
-    "Repcast's highest peak memory in these workloads",
+    "Repcast's highest peak memory in any run",
     "MB",
     peaks.length > 0 ? Math.max(...peaks) : null,
     MEMORY_BOUND,

@@ -33,7 +33,8 @@ export const postgres: Workload = {
     const backlog = stage.backlog();
     const source = await postgresWith(backlog, defer);
     const tools = [
-      ...(await stage.debezium(source, defer, { hasSmallestHeap: true })),
+      ...(await stage.debezium(source, defer)),
+      ...(await stage.debezium(source, defer, "memory")),
       ...stage.builds(),
       ...inJson(stage),
       stage.repcast({ id: "exactly-once", label: "Repcast exactly-once", delivery: "exactly-once" }),

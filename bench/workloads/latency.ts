@@ -72,7 +72,7 @@ export const latency: Workload = {
   async prepare(stage, defer) {
     // The backlog serves only to warm Debezium.
     const source = stage.noting(await postgresWith({ ...stage.backlog(WARM_UP_SHARE), transactionRows: 1 }, defer));
-    const tools = [...(await stage.debezium(source, defer, { goal: "latency" })), ...stage.builds()];
+    const tools = [...(await stage.debezium(source, defer, "latency")), ...stage.builds()];
     await source.database.query(`CREATE SEQUENCE ids START ${source.rows + 1}`);
     const script = join(dirname(source.server.logFile), "insert.sql");
     await writeFile(script, INSERT);

@@ -63,6 +63,7 @@ export class Writer {
       return refusingFirst(tooLarge(load));
     }
     const rejections = await this.sender.send(round);
+    records.cutBack(0);
     if (spareRecords.length < MOST_SPARE_RECORDS) spareRecords.push(records);
     let settled = round.count;
     for (const rejection of rejections) {

@@ -86,7 +86,7 @@ export function roughRowBytes(row: Row | null): number {
 /** About what a change takes in memory or on disk, without encoding it. */
 export const roughBytes = (change: Change): number => roughRowBytes(change.old) + roughRowBytes(change.new);
 
-/** A change is stored as one string, with room for its escapes. */
+/** A change's values pass through one string, which holds 512 MB at most, and a message needs room for escapes. */
 export const MAX_CHANGE_BYTES = 256 * 2 ** 20;
 
 export function rowTooLarge(row: string, bytes: number): RepcastError {

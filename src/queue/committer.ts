@@ -5,7 +5,7 @@ import type { Store } from "./store.js";
 const RETRY_MS = 1000;
 /**
  * Each commit sets off a sync, and a request to every destination. Under a steady trickle, one for each of the source's
- * transactions would take a whole core from the database. A change that comes after a lull does not wait.
+ * transactions would take a whole core from the database.
  */
 const LEAST_INTERVAL_MS = 10;
 

@@ -84,13 +84,12 @@ export class TableRenderer {
     const { templates } = templatesFor(format, this.table);
     const splits = splitsKeyChanges && per === "change" && selection.operations.includes("update");
     const halves = splits ? (["delete", "insert"] as const).filter((op) => templates.has(op)) : [];
-    const renderers = [...new Set([...selection.operations, ...halves])].map((op) => this.compile(op));
-    return renderers.map(({ envelope }) => envelope?.address.fixed).filter((address) => address !== undefined);
+    return this.addressesOf([...new Set([...selection.operations, ...halves])]);
   }
 
-  /** Throws if the class cannot render this table's existing rows. */
-  checkSnapshot(): void {
-    this.compile("snapshot");
+  /** The same for the table's existing rows. */
+  checkSnapshot(): Address[] {
+    return this.addressesOf(["snapshot"]);
   }
 
   /** A change's share of a transaction's message; undefined if its template sends nothing. */
@@ -110,6 +109,10 @@ export class TableRenderer {
   tombstone(change: Change, transaction: Transaction, id: string): Message | undefined {
     const message = enveloped(this.rendererFor(change.op), this.inputFor(change, transaction, id), "");
     return message?.key ? { ...message, isTombstone: true } : undefined;
+  }
+
+  private addressesOf(operations: readonly ChangeKind[]): Address[] {
+    return operations.map((op) => this.compile(op).envelope?.address.fixed).filter((address) => address !== undefined);
   }
 
   private inputFor(change: Change, transaction: Transaction, id: string): Input {

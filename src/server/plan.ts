@@ -39,7 +39,7 @@ function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findi
     const binding = obstacle ? undefined : bind(recipe, table);
     if (!binding) return [];
     const addresses = binding.renderer.check();
-    if (snapshot) binding.renderer.checkSnapshot();
+    if (snapshot) addresses.push(...binding.renderer.checkSnapshot());
     for (const { column, setting, at } of binding.selector.oldValueNeeds) {
       if (table.loggedOldColumns.includes(column)) continue;
       const problem = `${at}: ${setting} needs the old value of ${column}, which ${name} does not log`;

@@ -1,4 +1,4 @@
-// Sends durable JMS text messages unsettled, as fast as rhea can, and then idles until it is ended.
+// Sends durable JMS text messages unsettled, through rhea's ordinary `send`, and then idles until it is ended.
 import rhea, { type Message } from "rhea";
 import { readJob, WINDOW } from "./job.js";
 

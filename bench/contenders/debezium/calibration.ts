@@ -18,13 +18,21 @@ export interface Trial extends Tuning {
 }
 
 export interface Calibration {
-  readonly tuning: Tuning;
+  /** For rates. */
+  readonly fastest: Tuning;
+  /** For memory. */
+  readonly smallest: Tuning;
   /** None if the tuning was given. */
   readonly trials: readonly Trial[];
 }
 
 /** Measures batch sizes in one warm JVM. */
 export type Trier = (runtime: Runtime, heapMegabytes: number, batchSizes: readonly number[]) => Promise<Trial[]>;
+
+export function asGiven(smallest: Tuning): Calibration {
+  const heapMegabytes = Math.max(smallest.heapMegabytes, AMPLE_HEAP_MEGABYTES);
+  return { fastest: { ...smallest, heapMegabytes }, smallest, trials: [] };
+}
 
 export function trierOn(source: Source, kafka: KafkaBroker): Trier {
   return (runtime, heapMegabytes, batchSizes) =>
@@ -72,5 +80,9 @@ export async function calibrate(measure: Trier): Promise<Calibration> {
   if (tuning.heapMegabytes === AMPLE_HEAP_MEGABYTES) {
     progress("  no smaller heap kept the rate, so the ratio of memory flatters Repcast. Was the machine idle?");
   }
-  return { tuning, trials };
+  return {
+    fastest: { runtime, batchSize: best.batchSize, heapMegabytes: AMPLE_HEAP_MEGABYTES },
+    smallest: tuning,
+    trials,
+  };
 }

@@ -6,7 +6,7 @@ import type { KafkaBroker } from "../../brokers/kafka.js";
 import type { Defer } from "../../measure/cleanup.js";
 import { runOnce } from "../../measure/rounds.js";
 import { draining } from "../../measure/turn.js";
-import { cpuMeter, peakMegabytesOf } from "../../measure/usage.js";
+import { cpuMeter, peakMegabytesOf, resetPeak } from "../../measure/usage.js";
 import type { Feed, Source } from "../../sources/source.js";
 import type { Running, Tool } from "../tool.js";
 import { startDebeziumJvm } from "./jvm.js";
@@ -17,19 +17,22 @@ export const WARM_UP_SECONDS = 60;
 
 /** One long-lived JVM, which is given a new connector for each run, so that its code stays compiled. */
 export class Debezium implements Tool {
-  readonly id = "debezium";
-  readonly label = "Debezium";
+  readonly id: string;
+  readonly label: string;
 
   private constructor(
     private readonly jvm: Server,
-    private readonly batchSize: number,
+    private readonly tuning: Tuning,
     private readonly goal: Goal,
-  ) {}
+  ) {
+    this.id = goal === "memory" ? "debezium-small" : "debezium";
+    this.label = `Debezium, ${tuning.heapMegabytes} MB heap`;
+  }
 
   static async launch(tuning: Tuning, goal: Goal, kafka: KafkaBroker, defer: Defer): Promise<Debezium> {
     const jvm = await startDebeziumJvm(tuning, kafka.address);
     defer(() => jvm.stop());
-    return new Debezium(jvm, tuning.batchSize, goal);
+    return new Debezium(jvm, tuning, goal);
   }
 
   /** Drains the source's backlog, again and again until the time has passed. */
@@ -39,13 +42,18 @@ export class Debezium implements Tool {
   }
 
   withBatchSize(batchSize: number): Debezium {
-    return new Debezium(this.jvm, batchSize, this.goal);
+    return new Debezium(this.jvm, { ...this.tuning, batchSize }, this.goal);
   }
 
   async start(feed: Feed, inbox: Inbox, defer: Defer): Promise<Running> {
     const pid = this.jvm.pid();
+    resetPeak(pid);
     const [cpuMicros, startedAtMs] = [cpuMeter(pid), Date.now()];
-    await this.request("PUT", `${inbox.name}/config`, connectorProperties(feed, inbox, this.batchSize, this.goal));
+    await this.request(
+      "PUT",
+      `${inbox.name}/config`,
+      connectorProperties(feed, inbox, this.tuning.batchSize, this.goal),
+    );
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> => {
       stopped ??= this.request("DELETE", inbox.name);

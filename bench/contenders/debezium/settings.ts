@@ -16,12 +16,14 @@ export interface Tuning {
   readonly heapMegabytes: number;
 }
 
-export type Goal = "throughput" | "latency";
+export type Goal = "throughput" | "memory" | "latency";
 
 type Properties = Record<string, string | number | boolean | undefined>;
 
+const BATCHING: Properties = { "poll.interval.ms": 5, "producer.override.linger.ms": 5 };
 const WAITS: Record<Goal, Properties> = {
-  throughput: { "poll.interval.ms": 5, "producer.override.linger.ms": 5 },
+  throughput: BATCHING,
+  memory: BATCHING,
   latency: { "poll.interval.ms": 1, "producer.override.linger.ms": 0 },
 };
 

@@ -45,6 +45,16 @@ function inItsGeneration({ message, changes }: Outgoing, cursor: Cursor): Messag
   return generation > 0 ? { ...message, generation } : message;
 }
 
+/** Adds the messages of what is newly outgoing. */
+function admit(draft: Draft, cursor: Cursor): void {
+  const { outgoing, messages } = draft;
+  while (messages.length < outgoing.length) {
+    const message = inItsGeneration(outgoing[messages.length] as Outgoing, cursor);
+    messages.push(message);
+    draft.characters += message.body.length + OVERHEAD_CHARACTERS;
+  }
+}
+
 /** Reads on from a cursor, and renders what it finds into batches of bounded size. */
 export class Feed {
   /** Whether it has stopped between two transactions, or two reads of a snapshot. */
@@ -98,17 +108,16 @@ export class Feed {
 
   /** Stops before a change that can be neither rendered nor skipped. */
   private fill(draft: Draft, endFrom: number, skip?: Skip): Unrendered | undefined {
-    const { outgoing, messages } = draft;
     for (let chunks = 0; draft.characters < BATCH_CHARACTERS; ) {
       if (this.index < this.changes.length) {
-        const failure = this.compose(this.changes[this.index] as QueuedChange, outgoing, skip);
-        if (failure) return failure;
+        try {
+          const failure = this.compose(this.changes[this.index] as QueuedChange, draft.outgoing, skip);
+          if (failure) return failure;
+        } finally {
+          // A change that fails may have completed the part before it.
+          admit(draft, this.cursor);
+        }
       } else if (chunks++ >= BATCH_CHUNKS || !this.tryReading()) break;
-      while (messages.length < outgoing.length) {
-        const message = inItsGeneration(outgoing[messages.length] as Outgoing, this.cursor);
-        messages.push(message);
-        draft.characters += message.body.length + OVERHEAD_CHARACTERS;
-      }
       if (this.isBetween && this.sequence >= endFrom) break;
     }
     return undefined;

@@ -1,5 +1,5 @@
 /**
- * Lets one subscription render a batch in each turn of the event loop. If all did so in the same turn, all their
+ * Under a backlog, one subscription renders a batch in each turn of the event loop. If all did so at once, all their
  * batches would be in memory at once, and no destination's answer would be heard until the last was done.
  */
 class Turns {

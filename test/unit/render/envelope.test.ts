@@ -118,3 +118,13 @@ test("a hidden value reaches no body, key, property or address", async () => {
   expect(all).toHaveLength(1);
   expect(JSON.stringify(all)).not.toMatch(/987654321|secret/);
 });
+
+test("a check lists the address of every operation, and of a snapshot", async () => {
+  const recipe = await recipeOf({
+    to: { connection: "bus", topic: "orders.{{op}}" },
+    operations: ["insert", "delete"],
+  });
+  const { renderer } = bind(recipe, ORDERS);
+  const topics = [...renderer.check(), ...renderer.checkSnapshot()].map(({ topic }) => topic);
+  expect(topics).toEqual(["orders.insert", "orders.delete", "orders.snapshot"]);
+});

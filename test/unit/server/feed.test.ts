@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { RepcastError } from "../../../src/model/errors.js";
 import { Queue } from "../../../src/queue/queue.js";
 import { createComposer } from "../../../src/render/create-composer.js";
 import { Feed } from "../../../src/server/delivery/feed.js";
@@ -56,7 +57,7 @@ function fed(queue: Queue, recipe, checkpoint, readsAhead: boolean) {
   return batches;
 }
 
-const messagesIn = (batches) => batches.flatMap(({ outgoing }) => outgoing.map(({ message }) => message));
+const messagesIn = (batches) => batches.flatMap(({ messages }) => messages);
 
 test.for(["change", "transaction"])(
   "per %s, skipping other tables and reading ahead change no message",
@@ -97,4 +98,14 @@ test("reading ahead gives up no change, since its batch may never be sent", asyn
   expect(skipped).toEqual([]);
   expect(messagesIn([feed.next()]).map(({ key }) => key)).toEqual(['{"id":1}', '{"id":3}']);
   expect(skipped).toEqual([2]);
+});
+
+test("a part that a failing change completes is in the batch", () => {
+  const queue = queueWith([{ changes: [{ table: ORDERS, note: "a", ordinalStep: 1 }] }]);
+  const add = (queued, output) => {
+    output.push({ message: { body: "part" }, changes: [queued], checkpoint: START });
+    throw new RepcastError("event", "the next part cannot begin");
+  };
+  const batch = new Feed(queue, { source: "db", checkpoint: START }, { takes: () => true, add }).next();
+  expect([batch.messages, batch.failure.queued.sequence]).toEqual([[{ body: "part" }], 1]);
 });

@@ -5,8 +5,14 @@ export function undecodable(problem: string): RepcastError {
   return new RepcastError("integrity", `the log cannot be decoded: ${problem}`, remedy);
 }
 
+const LONGEST_IMAGED_BYTES = 16_384;
+const LONGEST_CUT_BYTES = 100;
+
 /** Reads little-endian fields in order, and never past the end. */
 export class Fields {
+  /** All the bytes, a character for each. To cut a short ASCII text from it is much quicker than to decode that. */
+  private image?: string;
+
   constructor(
     readonly buffer: Buffer,
     public at = 0,
@@ -39,6 +45,16 @@ export class Fields {
   /** A view, not a copy. */
   bytes(length: number): Buffer {
     return this.buffer.subarray(this.skip(length), this.at);
+  }
+
+  /** The text from `start` to where the reading stands. */
+  utf8From(start: number): string {
+    const { buffer, at } = this;
+    let isCut = buffer.length <= LONGEST_IMAGED_BYTES && at - start <= LONGEST_CUT_BYTES;
+    for (let index = start; isCut && index < at; index++) isCut = (buffer[index] as number) < 0x80;
+    if (!isCut) return buffer.toString("utf8", start, at);
+    this.image ??= buffer.toString("latin1");
+    return this.image.substring(start, at);
   }
 
   /** Moves past `length` bytes, and returns where they start. */

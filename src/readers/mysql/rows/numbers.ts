@@ -39,7 +39,10 @@ export function decimalReader(precision: number, scale: number): ValueReader {
     const { buffer } = fields;
     let at = fields.skip(length);
     const isNegative = buffer.readUInt8(at) < 0x80;
-    let [whole, fraction, index, isZero] = ["", "", 0, true];
+    let whole = "";
+    let fraction = "";
+    let index = 0;
+    let isZero = true;
     for (const { digits, bytes, limit } of groups) {
       let bits = buffer.readIntBE(at, bytes);
       if (index === 0) bits ^= -1 << (8 * bytes - 1);

@@ -60,8 +60,9 @@ function openRows(format: Format, body: Buffer, { readers }: LoggedTable): Field
 
 function readImage(fields: Fields, { table }: LoggedTable, readers: readonly ValueReader[]): Row {
   const nulls = skipBitmap(fields, readers.length);
-  const row: Value[] = [];
-  for (const read of readers) row.push(isSet(fields.buffer, nulls, row.length) ? null : read(fields));
+  const row = new Array<Value>(readers.length);
+  for (let index = 0; index < readers.length; index++)
+    row[index] = isSet(fields.buffer, nulls, index) ? null : (readers[index] as ValueReader)(fields);
   if (row.length > table.columns.length) row.length = table.columns.length;
   return row;
 }

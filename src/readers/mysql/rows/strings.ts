@@ -1,24 +1,21 @@
-import type { TextDecoder } from "./charsets.js";
+import { type TextDecoder, utf8 } from "./charsets.js";
 import { columnContent } from "./compression.js";
 import { undecodable, type ValueReader } from "./fields.js";
 
 export const hexText: TextDecoder = (buffer, start, end) => buffer.toString("hex", start, end);
 
 /** A value behind its length. */
-export function prefixedReader(lengthBytes: number, decode: TextDecoder): ValueReader {
+export function prefixedReader(lengthBytes: number, decode: TextDecoder, maxBytes = 2 ** 32): ValueReader {
   if (lengthBytes < 1 || lengthBytes > 4) throw undecodable(`a length has ${lengthBytes} bytes`);
   return (fields) => {
     const start = fields.skip(fields.uint(lengthBytes));
-    return decode(fields.buffer, start, fields.at);
+    if (fields.at - start > maxBytes) throw undecodable("a value is longer than its column");
+    return decode === utf8 ? fields.utf8From(start) : decode(fields.buffer, start, fields.at);
   };
 }
 
-export function boundedReader(maxBytes: number, decode: TextDecoder): ValueReader {
-  return prefixedReader(maxBytes > 255 ? 2 : 1, (buffer, start, end) => {
-    if (end - start > maxBytes) throw undecodable("a value is longer than its column");
-    return decode(buffer, start, end);
-  });
-}
+export const boundedReader = (maxBytes: number, decode: TextDecoder): ValueReader =>
+  prefixedReader(maxBytes > 255 ? 2 : 1, decode, maxBytes);
 
 /** The log leaves out the zero bytes at the end of a BINARY value. */
 export function paddedReader(bytes: number, format: (hex: string) => string = (hex) => hex): ValueReader {

@@ -12,7 +12,9 @@ function dateText(year: number, month: number, day: number): string {
 
 /** From hours, minutes and seconds in fields of six bits. */
 export function packedClockText(packed: number, maxHours: number): string {
-  const [hours, minutes, seconds] = [Math.floor(packed / 4096), (packed >> 6) & 63, packed & 63];
+  const hours = Math.floor(packed / 4096);
+  const minutes = (packed >> 6) & 63;
+  const seconds = packed & 63;
   if (hours > maxHours || minutes > 59 || seconds > 59) throw outOfRange();
   return `${pair(hours)}:${pair(minutes)}:${pair(seconds)}`;
 }
@@ -23,7 +25,7 @@ export function packedDateText(packed: number): string {
   return dateText(Math.floor((date >> 5) / 13), (date >> 5) % 13, date & 31);
 }
 
-export const packedTimeOfDayText = (packed: number): string => packedClockText(packed % 2 ** 17, 23);
+export const packedTimeOfDayText = (packed: number): string => packedClockText(packed & (2 ** 17 - 1), 23);
 
 /** A byte holds two digits. */
 function fractionBytes(digits: number): number {
@@ -33,7 +35,8 @@ function fractionBytes(digits: number): number {
 
 function fractionText(fraction: number, bytes: number): string {
   if (fraction === 0) return "";
-  let [rest, digits] = [fraction, 2 * bytes];
+  let rest = fraction;
+  let digits = 2 * bytes;
   for (; rest % 10 === 0; digits--) rest /= 10;
   const text = String(rest);
   if (text.length > digits) throw outOfRange();

@@ -1,14 +1,15 @@
 import { SaxesParser } from "saxes";
 import { expect, test } from "vitest";
-import { chartOf } from "../../bench/report/chart.js";
-import { markdownOf } from "../../bench/report/markdown.js";
-import { merge, type Result } from "../../bench/report/report.js";
-import { type Verdict, verdictsOn } from "../../bench/report/targets.js";
+import { chartOf } from "../../../bench/report/chart.js";
+import { markdownOf } from "../../../bench/report/markdown.js";
+import { merge, type Result } from "../../../bench/report/report.js";
+import { type Verdict, verdictsOn } from "../../../bench/report/targets.js";
 import { resultOf } from "./results.js";
 
 const POSTGRES = resultOf("postgres", {
   source: { rate: 250_000, peakMegabytes: 10 },
-  debezium: { rate: 50_000, peakMegabytes: 600 },
+  debezium: { rate: 50_000, peakMegabytes: 900 },
+  "debezium-small": { rate: 48_000, peakMegabytes: 600 },
   repcast: { rate: 100_000, peakMegabytes: 180 },
 });
 
@@ -51,5 +52,5 @@ test("the chart is well-formed, and its bars are in proportion", () => {
     if (name === "rect" && attributes.x) widths.push(Number(attributes.width));
   });
   parser.write(chartOf([{ ...POSTGRES, title: "<Tom & Jo>" }])).close();
-  expect(widths).toEqual([440, 88, 176, 440, 132]);
+  expect(widths).toEqual([440, 88, 84, 176, 440, 293, 88]);
 });

@@ -1,5 +1,5 @@
-import type { Figures } from "../../bench/measure/figures.js";
-import type { Result } from "../../bench/report/report.js";
+import type { Figures } from "../../../bench/measure/figures.js";
+import type { Result } from "../../../bench/report/report.js";
 
 /** A workload in which each contender, by its id, ran once. */
 export function resultOf(name: string, figures: Record<string, Figures>): Result {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { alternate, type Contender } from "../../bench/measure/rounds.js";
+import { alternate, type Contender } from "../../../bench/measure/rounds.js";
 
 test("each round begins with another contender, and a slow one runs only in the middle", async () => {
   let order = "";

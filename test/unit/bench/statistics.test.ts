@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { mediansOf } from "../../bench/measure/figures.js";
-import { median, percentile, rateOf } from "../../bench/measure/statistics.js";
+import { mediansOf } from "../../../bench/measure/figures.js";
+import { median, percentile, rateOf } from "../../../bench/measure/statistics.js";
 
 test("a median is the middle by number, or halfway between the two in the middle", () => {
   expect(median([100, 9, 20])).toBe(20);

@@ -2,7 +2,7 @@ import { appendFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { arrivalsIn, PartitionLog } from "../../bench/brokers/kafka-log.js";
+import { arrivalsIn, PartitionLog } from "../../../bench/brokers/kafka-log.js";
 
 const [TRANSACTIONAL, MARKER] = [0x10, 0x30];
 const BATCH_BYTES = 80;
