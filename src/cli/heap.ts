@@ -4,7 +4,7 @@ const MOST_YOUNG_BYTES = 32 * 2 ** 20;
 
 /** V8 sizes its garbage by the machine's memory, and that machine is often the database's. */
 export function keepHeapSmall(): void {
-  setFlagsFromString("--heap-growing-percent=150");
+  setFlagsFromString("--heap-growing-percent=50");
   // A batch outlives one collection, from which V8 would conclude that every later message is going to grow old.
   setFlagsFromString("--no-allocation-site-pretenuring");
   // The young generation's limit is fixed before any code runs. Only its growth can be turned off and on.

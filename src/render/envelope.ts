@@ -1,7 +1,8 @@
 import type { Address, Message } from "../model/message.js";
 import { inline, type Recipe } from "./recipe.js";
+import type { Template } from "./syntax/syntax.js";
 import { addressSyntax, plainSyntax } from "./syntax/text.js";
-import { compileTemplate } from "./template/compile.js";
+import { type CompileOptions, compileTemplate } from "./template/compile.js";
 import { asValue, type Input, type RecordTerm } from "./template/terms.js";
 
 /** An address that no message can change is `fixed`, and one object then serves them all. */
@@ -10,12 +11,16 @@ export interface AddressRenderer {
   render(input: Input): Address;
 }
 
-export function addressRenderer(recipe: Recipe, root: RecordTerm): AddressRenderer {
-  const syntax = addressSyntax(recipe.forbiddenInNames);
-  const parts = Object.entries(recipe.address).map(([name, template]) => ({
+/** A function of its own, so that no renderer holds on to the whole vocabulary. */
+function compileEach(templates: Recipe["properties"], options: CompileOptions): { name: string; render: Template }[] {
+  return Object.entries(templates).map(([name, template]) => ({
     name,
-    render: compileTemplate(inline(template), { syntax, root }),
+    render: compileTemplate(inline(template), options),
   }));
+}
+
+export function addressRenderer(recipe: Recipe, root: RecordTerm): AddressRenderer {
+  const parts = compileEach(recipe.address, { syntax: addressSyntax(recipe.forbiddenInNames), root });
   if (parts.every(({ render }) => render.constant !== undefined)) {
     const fixed = Object.fromEntries(parts.map(({ name, render }) => [name, render.constant ?? ""]));
     return { fixed, render: () => fixed };
@@ -28,15 +33,15 @@ export function propertyRenderer(
   recipe: Recipe,
   root: RecordTerm,
 ): (input: Input, into: Record<string, string>) => void {
-  const properties = Object.entries(recipe.properties).map(([name, template]) => ({
-    name,
-    render: compileTemplate(inline(template), { syntax: plainSyntax, root }),
-    mayBeMissing: template.text !== "",
-  }));
+  const properties = compileEach(recipe.properties, { syntax: plainSyntax, root });
   return (input, into) => {
-    for (const { name, render, mayBeMissing } of properties) {
+    for (const { name, render } of properties) {
       const text = render(input);
-      if (text || !mayBeMissing || render.written(input).some((term) => asValue(term).read(input) === ""))
+      if (
+        text ||
+        recipe.properties[name]?.text === "" ||
+        render.written(input).some((term) => asValue(term).read(input) === "")
+      )
         into[name] = text;
     }
   };

@@ -17,6 +17,9 @@ const tuples = (count: number, tuple: (index: number) => string): string =>
 
 export const OPEN_ACCOUNTS = `INSERT INTO accounts VALUES ${tuples(ACCOUNT_COUNT, (id) => `${id},0,${OPENING_BALANCE},0`)}`;
 
+/** At InnoDB's default level, a rollback to a savepoint leaves locks on gaps, over which writers can deadlock. */
+const BEGIN = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN";
+
 /** No committed transfer is as large, so what is rolled back cannot pass for one. */
 const FORBIDDEN_AMOUNT = 666_666;
 const LARGE_ONE_IN = 2000;
@@ -74,7 +77,7 @@ export function* planTransactions(seed: number, source: string, writer: number):
     if (!isRolledBack && random.oneIn(8))
       statements.splice(2, 0, "SAVEPOINT s", ...undone(), "ROLLBACK TO SAVEPOINT s");
     yield {
-      work: ["BEGIN", ...statements].join("; "),
+      work: [BEGIN, ...statements].join("; "),
       ending: isRolledBack ? "ROLLBACK" : "COMMIT",
       pauseMs: random.between(0, LONGEST_PAUSE_MS),
     };
