@@ -44,7 +44,7 @@ function configuration(variant: Variant, feed: Feed, inbox: Inbox): unknown {
   };
 }
 
-function readingSinceMs(log: string): number {
+export function readingSinceMs(log: string): number {
   const line = log.split("\n").find((entry) => entry.includes("reading the log from"));
   if (line) return Date.parse(JSON.parse(line).time);
   throw new Error(`its log does not say when it began to read:\n${lastLines(log)}`);

@@ -31,6 +31,8 @@ const RATIOS: readonly Ratio[] = [
   ["Exactly-once: rate to at-least-once", "postgres", "rate", "exactly-once", "repcast", atLeast(0.8)],
   ["RabbitMQ: rate to the bare loop's", "rabbitmq", "rate", "repcast", "bare", atLeast(0.8)],
   ["Artemis: rate to the bare loop's", "artemis", "rate", "repcast", "bare", atLeast(0.8)],
+  ["Loading a database: rate to row by row", "apply", "rate", "repcast", "row-by-row", atLeast(10)],
+  ["Loading a database: rate to logical replication's", "apply", "rate", "repcast", "source-subscription", atLeast(2)],
   ["Latency: p99 to Debezium's", "latency", "p99Ms", "repcast", "debezium", atMost(1)],
   ["Ten times the backlog: rate to the usual", "tenfold", "rate", "repcast", "baseline", atLeast(0.8)],
   ["Ten times the backlog: memory to the usual", "tenfold", "peakMegabytes", "repcast", "baseline", atMost(1.2)],

@@ -1,3 +1,4 @@
+import { apply } from "./apply.js";
 import { mysql, mysqlSnapshot, postgres, postgresSnapshot, singleRow, wide } from "./backlogs.js";
 import { latency } from "./latency.js";
 import { pgbench } from "./pgbench.js";
@@ -17,6 +18,7 @@ export const WORKLOADS: readonly Workload[] = [
   pgbench,
   rabbitmq,
   artemis,
+  apply,
   tables,
   subscriptions,
   tenfold,

@@ -9,7 +9,7 @@ import { complain, EXIT, exitWhenWritten } from "./terminal.js";
 const { version } = createRequire(import.meta.url)("#package.json") as { version: string };
 
 const program = new Command("repcast")
-  .description("Reads a database's log, and pushes each committed change to Kafka, AMQP, JMS or a file.")
+  .description("Reads a database's log, and pushes each committed change to Kafka, AMQP, JMS, a file or a database.")
   .version(version)
   .option("-c, --config <file>", "the configuration file", "repcast.yaml")
   .configureHelp({ showGlobalOptions: true })
@@ -57,16 +57,23 @@ command("render <subscription>", "preview messages from current rows, and send n
   .addOption(new Option("--op <operation>", "the operation to preview").choices(CHANGE_KINDS))
   .option("--json", "one JSON object a line");
 
+const tableOption = (): Option =>
+  new Option("--table <name>", "only this table or pattern; may be repeated")
+    .argParser((text, earlier: string[]) => [...earlier, text])
+    .default([], "all");
+
 command("snapshot <subscription>", "send the rows that its tables have now", () => import("./snapshot.js"))
-  .addOption(
-    new Option("--table <name>", "only this table or pattern; may be repeated")
-      .argParser((text, earlier: string[]) => [...earlier, text])
-      .default([], "all"),
-  )
+  .addOption(tableOption())
   .option("--where <condition>", "only the rows for which this holds; the whole table is still read")
   .option("--rate <rows>", "read at most so many rows a second", parseRate)
   .option("--no-wait", "return once it is ordered")
   .addOption(new Option("--cancel", "stop the snapshots that are under way").conflicts(["table", "where", "rate"]));
+
+command("verify <subscription>", "compare a database's tables with their source", () => import("./verify.js"))
+  .addOption(tableOption())
+  .option("--repair", "make the rows that differ equal to the source's")
+  .option("--timeout <duration>", "wait so long for the agent to catch up (default: 30s)", parseDuration)
+  .option("--json", "one JSON object for each difference and each table");
 
 command("accept-gap <name>", "let a source or a subscription go on after a gap", () => import("./accept-gap.js"))
   .option("--snapshot", "and send the existing rows again")

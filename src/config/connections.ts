@@ -27,8 +27,15 @@ export interface Connection {
   readonly destination?: Destination;
 }
 
-export function openReader({ kind, settings, acknowledge }: Source, log: Log, signal: AbortSignal): Promise<Reader> {
-  return kind.open({ ...settings, log, signal, isShared: acknowledge === "delivered" });
+export function openReader(source: Source, log: Log, signal: AbortSignal): Promise<Reader> {
+  const { kind, settings, acknowledge, captureApplied } = source;
+  return kind.open({
+    ...settings,
+    log,
+    signal,
+    isShared: acknowledge === "delivered",
+    capturesApplied: captureApplied,
+  });
 }
 
 /** The reader or connector that a URL asks for, and the URL with its scheme in lower case. */

@@ -43,8 +43,8 @@ export const subscriptionSchema = z.strictObject({
   ...rules,
   start: z.enum(["now", "earliest"]).default("now"),
   snapshot: z.boolean().default(false),
-  format: text.default("resultset"),
-  per: z.enum(["change", "transaction"]).default("change"),
+  format: text.optional(),
+  per: z.enum(["change", "transaction"]).optional(),
   // The other keys of `to` belong to the connector, whose own schema checks them.
   to: z.union([text, z.looseObject({ connection: text })]),
   properties: z.record(z.string(), z.string()).default({}),
@@ -63,6 +63,7 @@ const MAX_CHUNK_ROWS = 100_000;
 /** The keys that every source has, whatever its kind. */
 export const sourceSchema = z.strictObject({
   acknowledge: z.enum(["queued", "delivered"]).default("queued"),
+  captureApplied: z.boolean().default(false),
   snapshots: z
     .strictObject({
       chunkRows: z.int().min(1).max(MAX_CHUNK_ROWS).default(10_000),

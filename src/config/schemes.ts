@@ -6,8 +6,14 @@ interface Scheme {
   connector?(): Promise<{ default: ConnectorKind }>;
 }
 
-const postgres: Scheme = { reader: () => import("../readers/postgres/index.js") };
-const mysql: Scheme = { reader: () => import("../readers/mysql/index.js") };
+const postgres: Scheme = {
+  reader: () => import("../readers/postgres/index.js"),
+  connector: () => import("../../connectors/sql/postgres/index.js"),
+};
+const mysql: Scheme = {
+  reader: () => import("../readers/mysql/index.js"),
+  connector: () => import("../../connectors/sql/mysql/index.js"),
+};
 const amqp: Scheme = { connector: () => import("../../connectors/amqp/index.js") };
 const jms: Scheme = { connector: () => import("../../connectors/jms/index.js") };
 
@@ -17,6 +23,7 @@ export const SCHEMES: ReadonlyMap<string, Scheme> = new Map([
   ["postgresql", postgres],
   ["mysql", mysql],
   ["mariadb", mysql],
+  ["duckdb", { connector: () => import("../../connectors/sql/duckdb/index.js") }],
   ["kafka", { connector: () => import("../../connectors/kafka/index.js") }],
   ["amqp", amqp],
   ["amqps", amqp],

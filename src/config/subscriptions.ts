@@ -1,13 +1,16 @@
 import type { Outlet } from "../contracts/connector.js";
+import type { Loading } from "../contracts/replica.js";
 import { suggest } from "../contracts/spelling.js";
 import { RepcastError, within } from "../model/errors.js";
 import type { Address } from "../model/message.js";
 import { loadClass } from "../render/load-class.js";
 import { checkTemplates, type Recipe } from "../render/recipe.js";
+import { isSql } from "../render/syntax/content-type.js";
 import type { Located } from "../select/selection.js";
 import type { Path } from "../yaml/conform.js";
 import type { YamlFile } from "../yaml/yaml-file.js";
 import type { Connection, Destination, Source } from "./connections.js";
+import { requireLoadable } from "./loading.js";
 import type { SubscriptionEntry } from "./schema.js";
 import { resolveSelection } from "./selection.js";
 
@@ -18,6 +21,8 @@ export interface Subscription {
   readonly source: Source;
   readonly destination: Destination;
   readonly outlet: Outlet;
+  /** Present where the destination is a database. */
+  readonly loading?: Loading;
   readonly delivery: SubscriptionEntry["delivery"];
   readonly recipe: Recipe;
   readonly start: "now" | "earliest";
@@ -63,14 +68,22 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
   const taken = Object.keys(entry.properties).find((property) => BUILT_IN_PROPERTIES.includes(property));
   if (taken) throw file.mistake([...path, "properties", taken], `Repcast sets ${taken} itself`, "Choose another name.");
   const naming = source.kind.naming(source.settings);
+  const loading = destination.kind.loading?.(target);
+  const className = { text: entry.format ?? (loading ? "sql" : "resultset"), at: file.placeOf([...path, "format"]) };
+  const format = loadClass(className, around.classFolder, naming, loading && "sql");
+  if (loading) requireLoadable(file, path, entry, format);
+  const per = loading ? "change" : (entry.per ?? "change");
+  const operations = entry.operations.filter((op) => !loading?.discards.includes(op));
   const recipe: Recipe = {
     source: source.settings.name,
     defaultSchema: naming.defaultSchema,
-    per: entry.per,
-    selection: resolveSelection(file, path, entry, naming),
-    format: loadClass({ text: entry.format, at: file.placeOf([...path, "format"]) }, around.classFolder, naming),
+    per,
+    selection: resolveSelection(file, path, { ...entry, operations }, naming),
+    format,
+    dialect: isSql(format.contentType) ? (loading?.dialect ?? format.dialect ?? source.kind.dialect) : undefined,
+    applies: loading && true,
     properties: locateAll(file, [...path, "properties"], entry.properties),
-    address: locateAll(file, [...path, "to"], destination.kind.addressTemplates(target, entry.per)),
+    address: locateAll(file, [...path, "to"], destination.kind.addressTemplates(target, per)),
     splitsKeyChanges: destination.kind.splitsKeyChanges,
     forbiddenInNames: destination.kind.forbiddenInNames,
     tombstones: destination.kind.wantsTombstones?.(target) || undefined,
@@ -80,16 +93,17 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
     throw file.mistake([...path, "per"], problem, "Remove tombstones, or use per: change.");
   }
   checkTemplates(recipe);
-  const { start, snapshot, delivery, onError, renamedFrom } = entry;
+  const { start, snapshot, onError, renamedFrom } = entry;
+  const delivery = loading ? "exactly-once" : entry.delivery;
   const onceKey = delivery === "exactly-once" ? `repcast.${recipe.source}.${naming.database}.${name}` : undefined;
   const outlet = { ...destination.settings, target, onceKey };
-  return { name, source, destination, outlet, recipe, start, snapshot, delivery, onError, renamedFrom };
+  return { name, source, destination, outlet, loading, recipe, start, snapshot, delivery, onError, renamedFrom };
 }
 
 /** Throws if a subscription asks for exactly-once delivery where that cannot be honoured. */
 export function requireOnce(file: YamlFile, subscription: Subscription, all: readonly Subscription[]): void {
   const { name, delivery, destination, outlet } = subscription;
-  if (delivery !== "exactly-once") return;
+  if (delivery !== "exactly-once" || subscription.loading) return;
   const { kind } = destination;
   const others = all.filter((other) => other !== subscription && other.destination.kind === kind);
   within(`${file.placeOf(["subscriptions", name, "delivery"])}: ${name}`, () => {

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Address, Message } from "../model/message.js";
 import type { ConnectionSettings } from "./connection.js";
+import type { Loading, Manner, Replica } from "./replica.js";
 
 /** A message that the destination will never take as it is. */
 export interface Refusal {
@@ -38,6 +39,8 @@ export interface Journal {
   readonly isAtomic: boolean;
   /** How many bytes of messages one commit may hold. A larger source transaction takes several. */
   readonly atomicBytes: number;
+  /** Under a backlog, how much a commit waits for, if not the usual. */
+  readonly pace?: { readonly bytes: number; readonly withinMs: number };
   /** Comes before any write. Shuts out earlier writers, settles what they left open, and reads the last mark. */
   recover(): Promise<Mark | undefined>;
   /** Stores the mark and what was written since the last one, which may be nothing: both, or neither. */
@@ -48,8 +51,10 @@ export interface Journal {
 export interface Connector {
   /** Present under an `onceKey`, unless the destination drops repeats by itself. */
   readonly journal?: Journal;
+  /** Present for a kind that has `loading`. */
+  readonly replica?: Replica;
   /** Writes a non-empty batch in order, creating what its addresses name. One call at a time. */
-  write(messages: readonly Message[]): Promise<Receipt>;
+  write(messages: readonly Message[], manner?: Manner): Promise<Receipt>;
   /** The most bytes of id, key, properties and body together that one message to `address` may have. */
   sizeLimit(address: Address): Promise<number>;
   /** For `check`: throws if writing to `address` cannot work. Changes nothing. */
@@ -90,6 +95,8 @@ export interface ConnectorKind<Options = unknown, Target = unknown> {
    * that never can.
    */
   validateOnce?(outlet: Outlet<Options, Target>, others: readonly Outlet<Options, Target>[]): void;
+  /** Present for a database. Its messages carry `work`, it has a journal, and it refuses by throwing a `Rejection`. */
+  loading?(target: Target): Loading;
   /** Whether a tombstone follows each delete. */
   wantsTombstones?(target: Target): boolean;
   /** The templates that give each message's address, by the key of `to` that they come from. */

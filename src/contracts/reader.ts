@@ -1,10 +1,11 @@
 import type { z } from "zod";
 import type { Change, Operation, Row, Transaction } from "../model/change.js";
 import type { RepcastError } from "../model/errors.js";
+import type { Dialect } from "../model/sql-literals.js";
 import type { TableName, TableShape } from "../model/table.js";
 import type { ConnectionSettings } from "./connection.js";
 import type { Log } from "./log.js";
-import type { Scanner } from "./scanner.js";
+import type { Browser, Scanner } from "./scanner.js";
 
 /** A table as the source's catalog has it now. */
 export interface SourceTable extends TableShape {
@@ -111,6 +112,8 @@ export interface Reader<Table extends SourceTable = SourceTable> {
   stream(bookmark: Bookmark, sink: ChangeSink): Promise<LogStream>;
   /** Some current rows, with the values that the log would give. */
   sample(table: Table, limit: number): Promise<Row[]>;
+  /** Gives this connection over to reading rows. */
+  browse(): Promise<Browser>;
   /** Removes what `prepare` created, and says what it did. An `integrity` error means that this is another source. */
   teardown(bookmark: Bookmark): Promise<string[]>;
   /** Clears away what a gap has made useless, and returns the bookmark from which `prepare` can start again. */
@@ -135,6 +138,8 @@ export interface ReaderContext<Options> extends ConnectionSettings<Options> {
   readonly log: Log;
   /** Whether the source keeps the released position, so that an agent with another data folder can go on from it. */
   readonly isShared: boolean;
+  /** Whether the changes that Repcast itself applied to this database are captured. */
+  readonly capturesApplied: boolean;
   /** Once aborted, sockets are destroyed at once and whatever is pending rejects. */
   readonly signal: AbortSignal;
 }
@@ -154,6 +159,7 @@ export interface ReaderKind<Options = unknown> {
   readonly options: z.ZodType<Options>;
   /** Throws a configuration error for a malformed URL or an unreadable certificate. Opens no connection. */
   validate(connection: ConnectionSettings<Options>): void;
+  readonly dialect: Dialect;
   naming(connection: ConnectionSettings<Options>): Naming;
   /**
    * Tells whether a transaction stands at or after `position`, and gives undefined for one whose position does not say.

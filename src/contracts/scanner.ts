@@ -7,6 +7,9 @@ export interface ChunkLimit {
   readonly bytes: number;
 }
 
+/** Some columns' values, in their text forms. */
+export type Key = readonly string[];
+
 export interface TableChunk {
   readonly table: TableShape;
   /** As in `SourceTable`. */
@@ -17,6 +20,16 @@ export interface TableChunk {
   readonly bytes: number;
   /** Where the next chunk begins, as JSON. Null after the last. */
   readonly next: unknown;
+}
+
+export type FoundRows = Pick<TableChunk, "table" | "rows">;
+
+/** Reads existing rows, with no regard to the log. Each method gives undefined if there is no such table. */
+export interface Browser {
+  /** Reads on from a chunk's `next`, or with null from the start. */
+  read(table: TableName, from: unknown, limit: ChunkLimit): Promise<TableChunk | undefined>;
+  /** The rows that have one of `keys` in `columns`. */
+  lookUp(table: TableName, columns: readonly string[], keys: readonly Key[]): Promise<FoundRows | undefined>;
 }
 
 /** Reads existing rows on a connection of its own, and holds no transaction or lock between two statements. */

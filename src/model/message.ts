@@ -1,3 +1,5 @@
+import type { Work } from "./work.js";
+
 /** Where a message goes within its destination, such as `{ topic: "shop.orders" }`. */
 export type Address = Readonly<Record<string, string>>;
 
@@ -14,6 +16,8 @@ export interface Message {
   readonly isTombstone?: boolean;
   /** Set where an operator has it sent again, so that a broker does not take it for a repeat. */
   readonly generation?: number;
+  /** What a database applies. The body is then only for people to read. */
+  readonly work?: Work;
 }
 
 /** The form that the file connector and `tail --json` share. */

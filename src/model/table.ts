@@ -20,6 +20,10 @@ export interface ColumnType {
   readonly kind: ValueKind;
   /** The source's own name for the type, without its length. */
   readonly name: string;
+  /** The digits of a decimal, or the bits of a MySQL BIT, where the column declares them. */
+  readonly precision?: number;
+  /** How many digits may follow the point. */
+  readonly scale?: number;
   readonly element?: ColumnType;
   /** What separates an array's elements, where it is not a comma. */
   readonly delimiter?: string;

@@ -1,7 +1,7 @@
 import type { Message } from "../model/message.js";
 import type { DeliveryFilter, DeliveryRecord, QueueView } from "../queue/view.js";
 import { type Composer, type Outgoing, tryAdding } from "../render/composer.js";
-import { createComposer } from "../render/create-composer.js";
+import { createShowingComposer } from "../render/create-composer.js";
 import type { Recipe } from "../render/recipe.js";
 
 export interface Delivered {
@@ -114,7 +114,8 @@ export class History {
   private composerFor({ recipe, sizeLimit, after, parts }: DeliveryRecord): Composer {
     const key = `${recipe} ${sizeLimit}`;
     const from = { sequence: after, parts };
-    const composer = this.composers.get(key) ?? createComposer(this.queue.recipe<Recipe>(recipe), from, sizeLimit);
+    const composer =
+      this.composers.get(key) ?? createShowingComposer(this.queue.recipe<Recipe>(recipe), from, sizeLimit);
     this.composers.set(key, composer);
     composer.checkpoint = from;
     return composer;

@@ -14,7 +14,7 @@ import { combined, RepcastError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
 import { timeTextOf } from "../model/text-forms.js";
 import type { Outgoing } from "../render/composer.js";
-import { createComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
+import { createShowingComposer, NO_SIZE_LIMIT } from "../render/create-composer.js";
 import { type BoundTable, planCapture } from "../server/plan.js";
 import { visitSource } from "../server/visit.js";
 
@@ -75,7 +75,7 @@ export async function preview(subscription: Subscription, options: PreviewOption
   if (errors.length > 0) throw combined(errors);
   const commitTime = timeTextOf(Date.now() * 1000);
   const transaction: Transaction = { id: "preview", xid: "0", position: "0", commitTime };
-  const composer = createComposer(recipe, { sequence: 0, parts: 0 }, NO_SIZE_LIMIT);
+  const composer = createShowingComposer(recipe, { sequence: 0, parts: 0 }, NO_SIZE_LIMIT);
   const outgoing: Outgoing[] = [];
   changes.forEach((change, ordinal) => {
     const endsTransaction = ordinal === changes.length - 1;

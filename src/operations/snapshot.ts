@@ -1,35 +1,18 @@
 import type { Subscription } from "../config/subscriptions.js";
-import { suggest } from "../contracts/spelling.js";
-import { combined, RepcastError, within } from "../model/errors.js";
+import { combined, RepcastError } from "../model/errors.js";
 import { newRun, type SnapshotOrder } from "../queue/scans.js";
 import { peek } from "../queue/view.js";
 import { rowFilter } from "../select/row-filter.js";
-import { matchesTable, parseTablePattern, patternFor } from "../select/table-pattern.js";
-import { type BoundTable, planCapture } from "../server/plan.js";
+import { planCapture } from "../server/plan.js";
 import { establishedOf } from "../server/roster.js";
 import { visitSource } from "../server/visit.js";
+import { chosenFrom } from "./chosen-tables.js";
 
 export interface SnapshotOptions {
   /** Names or patterns. Without any, all of the subscription's tables. */
   readonly table: readonly string[];
   readonly where?: string;
   readonly rate?: number;
-}
-
-function chosenFrom(
-  tables: readonly BoundTable[],
-  texts: readonly string[],
-  { name, source }: Subscription,
-): BoundTable[] {
-  const naming = source.kind.naming(source.settings);
-  const chosen = texts.flatMap((text) => {
-    const pattern = within("--table", () => parseTablePattern(text, naming));
-    const matching = tables.filter(({ table }) => matchesTable(pattern, table));
-    if (matching.length > 0) return matching;
-    const names = tables.map(({ table }) => (text.includes(".") ? patternFor(table) : table.name));
-    throw new RepcastError("configuration", `${name} has no table ${text}`, suggest(text, names));
-  });
-  return [...new Set(chosen)];
 }
 
 /** Holds what is asked for against the source's catalog, so that a mistake shows now and not in the agent's log. */

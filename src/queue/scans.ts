@@ -32,7 +32,7 @@ export interface Scan extends TableName {
   /** As JSON. */
   readonly place: string;
   readonly rows: number;
-  /** The sequence of the last row that it queued. */
+  /** The sequence of the last row that it queued. Once it is read, the head of the queue at its end. */
   readonly through: number;
   readonly isRead: number;
   readonly error: string | null;
@@ -171,7 +171,7 @@ export class Scans {
       trail: JSON.stringify([...readsAfter(scan, delivered), ...read]),
       place: JSON.stringify(next),
       rows: scan.rows + rowsRead,
-      through: last > head ? last : scan.through,
+      through: last > head || next === null ? last : scan.through,
       isRead: Number(next === null),
     };
     const update = `UPDATE scans SET place = :place, rows = :rows, through = :through, is_read = :isRead,

@@ -1,6 +1,7 @@
-import type { ChunkLimit, TableChunk } from "../contracts/scanner.js";
+import type { ChunkLimit, FoundRows, Key, TableChunk } from "../contracts/scanner.js";
 import { type Row, roughRowBytes } from "../model/change.js";
-import type { TableShape } from "../model/table.js";
+import { type Dialect, sqlLiteral, sqlName } from "../model/sql-literals.js";
+import { type TableShape, TEXT } from "../model/table.js";
 import { type KeyPart, type KeyValues, orderBy, rangesOf } from "./keyset.js";
 
 /** How to select from a table as the catalog has it now. `Answer` is a row as the server sends it. */
@@ -92,4 +93,21 @@ export async function readChunk<Answer>(
     return { table, incarnation, rows, bytes, next: progress ? { ...progress, order } : null };
   }
   return undefined;
+}
+
+export async function lookUp<Answer>(
+  { table, select, rowOf }: Readable<Answer>,
+  dialect: Dialect,
+  columns: readonly string[],
+  keys: readonly Key[],
+): Promise<FoundRows> {
+  const types = columns.map((name) => table.columns.find((column) => column.name === name)?.type ?? TEXT);
+  const tuples = keys.map(
+    (key) => `(${types.map((type, index) => sqlLiteral(dialect, type, key[index] ?? null)).join(", ")})`,
+  );
+  const names = columns.map((name) => `t.${sqlName(dialect, name)}`);
+  const rows: Row[] = [];
+  if (keys.length > 0)
+    await select(`WHERE (${names.join(", ")}) IN (${tuples.join(", ")})`, (answer) => rows.push(rowOf(answer)));
+  return { table, rows };
 }

@@ -1,3 +1,4 @@
+import type { Dialect } from "../model/sql-literals.js";
 import type { TableName } from "../model/table.js";
 import { matchesTable, type TablePattern } from "../select/table-pattern.js";
 import type { TemplateSource } from "./template/parse.js";
@@ -8,12 +9,16 @@ export interface Layer {
   /** Set for a subfolder that overrides the class for one table. */
   readonly table?: TablePattern;
   readonly templates: Readonly<Record<string, TemplateSource>>;
+  /** Set on the class `sql`, whose statements a database's connector makes by itself. */
+  readonly isNative?: boolean;
 }
 
 /** A class with all that it inherits. Plain data, since `tail` reads it back. */
 export interface FunctionStringClass {
   readonly name: string;
   readonly contentType: string;
+  /** For SQL that goes to a bus or a file, where it is not the source's. */
+  readonly dialect?: Dialect;
   /** Goes between a transaction's changes. */
   readonly separator: string;
   /** The nearest first: a class's table folders, its own folder, then its parent's. */

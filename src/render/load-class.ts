@@ -20,9 +20,13 @@ const classSchema = z.strictObject({
   extends: z.string().optional(),
   contentType: z
     .string()
-    .refine(syntaxFor, "must be a type that Repcast can escape: one of XML or JSON, text/csv or text/plain")
+    .refine(
+      (type) => syntaxFor(type),
+      "must be a type that Repcast can escape: one of XML or JSON, application/sql, text/csv or text/plain",
+    )
     .optional(),
   separator: z.string().optional(),
+  dialect: z.enum(["standard", "mysql"]).optional(),
 });
 
 const visibleEntries = (folder: string): string[] => readdirSync(folder).filter((name) => !name.startsWith("."));
@@ -61,7 +65,7 @@ function readTemplates(folder: string, allowed: readonly string[]): Layer["templ
 const settingsPath = (folder: string): string | undefined =>
   [join(folder, "class.yaml"), join(folder, "class.yml")].find((candidate) => existsSync(candidate));
 
-function readOverride(folder: string, naming: Naming): Required<Layer> {
+function readOverride(folder: string, naming: Naming): Required<Omit<Layer, "isNative">> {
   const settings = settingsPath(folder);
   if (settings) {
     const problem = `${displayPath(settings)} is in a table's folder, which holds only templates`;
@@ -76,7 +80,8 @@ function readLayers(folder: string, naming: Naming): Layer[] {
   const overrides = subfolders(folder)
     .map((name) => readOverride(join(folder, name), naming))
     .sort((a, b) => Number(hasWildcard(a.table)) - Number(hasWildcard(b.table)));
-  return [...overrides, { folder: displayPath(folder), templates: readTemplates(folder, CLASS_TEMPLATES) }];
+  const isNative = folder === join(BUILT_IN_FOLDER, "sql") || undefined;
+  return [...overrides, { folder: displayPath(folder), templates: readTemplates(folder, CLASS_TEMPLATES), isNative }];
 }
 
 /** A parent's templates were written for its own kind of content, so they keep it. */
@@ -99,7 +104,7 @@ function requireXml(layers: readonly Layer[]): void {
   throw new RepcastError(
     "configuration",
     `${other.origin}:1: this is not XML, and the class names no other content type`,
-    "Set contentType in its class.yaml: application/json, text/csv or text/plain.",
+    "Set contentType in its class.yaml: application/json, application/sql, text/csv or text/plain.",
   );
 }
 
@@ -120,16 +125,24 @@ function findClass({ text, at }: Located, roots: readonly string[], children: re
   );
 }
 
-function load(name: Located, roots: readonly string[], naming: Naming, children: string[]): FunctionStringClass {
+interface Search {
+  readonly roots: readonly string[];
+  readonly naming: Naming;
+  /** The parent of a class of the user's that names none. */
+  readonly base?: string;
+}
+
+function load(name: Located, search: Search, children: string[]): FunctionStringClass {
+  const { roots, naming, base } = search;
   const folder = findClass(name, roots, children);
   const path = settingsPath(folder);
   const file = path === undefined ? undefined : new YamlFile(path);
   const settings = file?.read(classSchema) ?? {};
   // A user's folder with a built-in's name holds overrides for it.
   const builtIn = join(BUILT_IN_FOLDER, name.text.toLowerCase());
-  const parentName = settings.extends ?? (folder !== builtIn && isFolder(builtIn) ? name.text : undefined);
+  const parentName = settings.extends ?? (folder === builtIn ? undefined : isFolder(builtIn) ? name.text : base);
   const at = file?.placeOf(["extends"]) ?? name.at;
-  const parent = parentName ? load({ text: parentName, at }, roots, naming, [...children, folder]) : undefined;
+  const parent = parentName ? load({ text: parentName, at }, search, [...children, folder]) : undefined;
   const layers = readLayers(folder, naming);
   if (!settings.contentType && !parent) requireXml(layers);
   const contentType = settings.contentType ?? parent?.contentType ?? "application/xml";
@@ -138,11 +151,18 @@ function load(name: Located, roots: readonly string[], naming: Naming, children:
   return {
     name: name.text,
     contentType,
+    dialect: settings.dialect ?? parent?.dialect,
     separator: settings.separator ?? (isLikeParent ? parent.separator : (syntax?.separator ?? "")),
     layers: [...layers, ...(parent ? inheritedLayers(parent, contentType) : [])],
   };
 }
 
-export function loadClass(name: Located, userFolder: string | undefined, naming: Naming): FunctionStringClass {
-  return load(name, userFolder === undefined ? [BUILT_IN_FOLDER] : [userFolder, BUILT_IN_FOLDER], naming, []);
+export function loadClass(
+  name: Located,
+  userFolder: string | undefined,
+  naming: Naming,
+  base?: string,
+): FunctionStringClass {
+  const roots = userFolder === undefined ? [BUILT_IN_FOLDER] : [userFolder, BUILT_IN_FOLDER];
+  return load(name, { roots, naming, base }, []);
 }

@@ -19,6 +19,8 @@ export interface Recipe extends Origin {
   readonly splitsKeyChanges: boolean;
   readonly forbiddenInNames?: string;
   readonly tombstones?: boolean;
+  /** Set for a database, which gets a message for each transaction, and in it an address for each change. */
+  readonly applies?: boolean;
 }
 
 export const inline = ({ text, at }: Located): TemplateSource => ({ text, origin: at, isInline: true });
@@ -27,7 +29,7 @@ export const contentTypeOf = ({ format }: Recipe, source?: TemplateSource): stri
   source?.contentType ?? format.contentType;
 
 export const bodySyntax = (recipe: Recipe, source?: TemplateSource): Syntax =>
-  syntaxFor(contentTypeOf(recipe, source)) ?? plainSyntax;
+  syntaxFor(contentTypeOf(recipe, source), recipe.dialect) ?? plainSyntax;
 
 const classFolder = ({ format }: Recipe): string | undefined => format.layers.find((layer) => !layer.table)?.folder;
 

@@ -1,4 +1,5 @@
 import { ABSENT, type ChangeKind, hasNewRow, hasOldRow, UNAVAILABLE, valueAt } from "../model/change.js";
+import type { Dialect } from "../model/sql-literals.js";
 import { qualifiedName, type TableShape } from "../model/table.js";
 import {
   BOOLEAN,
@@ -19,6 +20,8 @@ export interface Origin {
   readonly source: string;
   readonly defaultSchema: string;
   readonly per: "change" | "transaction";
+  /** Set where the class writes SQL. */
+  readonly dialect?: Dialect;
 }
 
 function common(origin: Origin, database: string, op: string): Record<string, Term> {
@@ -27,6 +30,7 @@ function common(origin: Origin, database: string, op: string): Record<string, Te
     source: named(origin.source),
     database: named(database),
     defaultSchema: named(origin.defaultSchema),
+    ...(origin.dialect && { dialect: constant(origin.dialect) }),
     id: variable(({ id }) => id),
     xid: variable(({ transaction }) => transaction.xid),
     position: variable(({ transaction }) => transaction.position),
@@ -81,6 +85,7 @@ export function changeVocabulary(origin: Origin, op: ChangeKind, table?: TableSh
     old: oldRow,
     row,
     columns: { kind: "list", items: columns },
+    keyColumns: { kind: "list", items: table ? columns.filter((_, index) => table.key.includes(index)) : columns },
     unavailable: unavailableColumns(shape, op),
     inTransaction: flag(origin.per === "transaction"),
   });

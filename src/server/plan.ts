@@ -3,8 +3,9 @@ import type { CapturedTable, Findings, SourceTable } from "../contracts/reader.j
 import type { Operation } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import type { Address } from "../model/message.js";
-import { qualifiedName } from "../model/table.js";
+import { isSameTable, qualifiedName, type TableShape } from "../model/table.js";
 import { type Binding, bind } from "../render/composer.js";
+import { fixedAddressOf, functionStringFor } from "../render/step-renderer.js";
 import { entriesFor } from "../select/selection.js";
 import { matchesTable } from "../select/table-pattern.js";
 import { isListed, type Roster } from "./roster.js";
@@ -26,7 +27,21 @@ export interface Plan extends Findings {
   readonly takenBy: ReadonlyMap<Subscription, readonly SourceTable[]>;
 }
 
-function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findings: Findings): BoundTable[] {
+/** It would insert its own rows again, or undo later changes of the application's. */
+function requireOtherTable({ source, outlet, recipe }: Subscription, table: SourceTable, shown: TableShape): void {
+  const address = recipe.applies && outlet.url === source.settings.url && fixedAddressOf(recipe, shown);
+  if (!address || !isSameTable(table, { schema: address.schema || recipe.defaultSchema, name: address.table ?? "" }))
+    return;
+  if (recipe.selection.operations.every((op) => functionStringFor(recipe, shown, op))) return;
+  throw new RepcastError(
+    "configuration",
+    `${qualifiedName(table)} would be loaded into itself`,
+    "Name another table with to.table, or exclude it.",
+  );
+}
+
+function bindTable(subscription: Subscription, table: SourceTable, findings: Findings): BoundTable[] {
+  const { recipe, snapshot } = subscription;
   const { selection } = recipe;
   const name = qualifiedName(table);
   const modifies = selection.operations.some((op) => op === "update" || op === "delete");
@@ -38,6 +53,7 @@ function bindTable({ recipe, snapshot }: Subscription, table: SourceTable, findi
   try {
     const binding = obstacle ? undefined : bind(recipe, table);
     if (!binding) return [];
+    requireOtherTable(subscription, table, binding.selector.table);
     const addresses = binding.renderer.check();
     if (snapshot) addresses.push(...binding.renderer.checkSnapshot());
     for (const { column, setting, at } of binding.selector.oldValueNeeds) {

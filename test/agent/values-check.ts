@@ -58,7 +58,7 @@ export const anyFloat = (bytes: 4 | 8) =>
 const sampled = (values: fc.Arbitrary<string>, seed: number) =>
   fc.sample(fc.option(fc.noBias(values), { nil: "NULL", freq: 12 }), { seed: SEED + seed, numRuns: ROWS });
 
-function statementsFor(table: string, specimens: Specimen[]) {
+export function statementsFor(table: string, specimens: Specimen[]) {
   const columns = specimens.map(({ random, extremes = [], update }, index) => ({
     name: `c${index}`,
     first: [...extremes, ...sampled(random, 2 * index)],

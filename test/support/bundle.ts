@@ -16,7 +16,7 @@ export async function bundleCommand() {
     format: "esm",
     platform: "node",
     // Native code, and a library whose own files the connector also loads by path.
-    external: ["better-sqlite3", "@node-rs/crc32", "kafkajs"],
+    external: ["better-sqlite3", "@node-rs/crc32", "@duckdb/node-api", "kafkajs"],
     banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
   });
   return { command: join(folder, "main.js"), remove: () => rmSync(folder, { recursive: true }) };

@@ -3,6 +3,7 @@ import type { Log } from "../../contracts/log.js";
 import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
+import type { TableName } from "../../model/table.js";
 import { timeTextOf } from "../../model/text-forms.js";
 import { gap } from "../gap.js";
 import { blamingTable } from "./errors.js";
@@ -34,12 +35,16 @@ export interface AssemblerContext {
   readonly sink: ChangeSink;
   readonly log: Log;
   readonly signal: AbortSignal;
+  /** Whether a write to this table shows that Repcast applied the transaction. */
+  marksApplied(table: TableName): boolean;
 }
 
 interface Group {
   readonly gtid?: Gtid;
   readonly name: string;
   isBegun: boolean;
+  /** Whether Repcast itself wrote it, so that its rows are left out. */
+  isApplied?: boolean;
   /** Ordinals count bytes of row events, not rows, so that they do not depend on which tables are decoded. */
   ordinal: number;
   savepoints?: Map<string, number>;
@@ -167,11 +172,12 @@ export class Assembler {
 
   private takeRows(op: Operation, { type, body }: BinlogEvent): undefined {
     const { open: group } = this;
-    const { sink, tables } = this.context;
-    const { operations, logged } = tables.tableOfRows(body);
+    const { sink, tables, marksApplied } = this.context;
+    const { operations, logged, table: name } = tables.tableOfRows(body);
+    group.isApplied ||= marksApplied(name);
     let ordinal = group.ordinal;
     try {
-      if (logged && operations.has(op)) {
+      if (logged && operations.has(op) && !group.isApplied) {
         if (logged instanceof RepcastError) throw logged;
         const { table } = logged;
         readRows(type, body, logged, (old, row) => sink.change({ op, table, ordinal: ordinal++, old, new: row }));

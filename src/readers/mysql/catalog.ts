@@ -1,9 +1,10 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import { messageOf, RepcastError } from "../../model/errors.js";
+import { backquoted } from "../../model/sql-literals.js";
 import { type ColumnType, qualifiedName, type TableName } from "../../model/table.js";
 import { textDecoder, UNKNOWN_CHARSET_REMEDY } from "./rows/charsets.js";
 import { NEW_TEMPORAL_REMEDY } from "./rows/column-specs.js";
-import { columnType, isKnownType, JSON_IN_TEXT } from "./rows/column-types.js";
+import { bitType, columnType, decimalType, isKnownType, JSON_IN_TEXT } from "./rows/column-types.js";
 import type { Flavour, Sql } from "./session.js";
 
 interface TableRow extends TableName {
@@ -24,10 +25,12 @@ export interface CatalogColumn extends TableName {
 const GEOMETRY = /^((multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
 const NOT_TABLES: Readonly<Record<string, string>> = { VIEW: "a view", SEQUENCE: "a sequence" };
 
-/** Repcast's own, which no subscription takes. */
 export const POSITIONS_TABLE = "repcast_positions";
+/** Each transaction that Repcast applies to a database writes to this first. */
+export const CHECKPOINTS_TABLE = "repcast_lastcommit";
+/** No subscription takes them. */
+export const OWN_TABLES: readonly string[] = [POSITIONS_TABLE, CHECKPOINTS_TABLE];
 
-export const backquoted = (name: string): string => `\`${name.replaceAll("`", "``")}\``;
 const identity = ({ schema, name }: TableName): string => `${schema}\0${name}`;
 
 /** Rows of a view of information_schema, for one table or all of the users'. */
@@ -40,7 +43,7 @@ export async function describing<Row extends TableName>(
   const scope = only
     ? "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
     : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
-       AND TABLE_NAME <> '${POSITIONS_TABLE}'`;
+       AND TABLE_NAME NOT IN ('${OWN_TABLES.join("', '")}')`;
   return sql.rows<Row>(
     `SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}
      WHERE ${scope} ORDER BY ${order}`,
@@ -81,8 +84,11 @@ async function withJson(sql: Sql, columns: CatalogColumn[]): Promise<CatalogColu
   });
 }
 
-function typeOf({ dataType, definition }: CatalogColumn, flavour: Flavour): ColumnType {
+export function typeOf({ dataType, definition }: CatalogColumn, flavour: Flavour): ColumnType {
   if (dataType === "json" && flavour === "mariadb") return JSON_IN_TEXT;
+  const [precision = 0, scale = 0] = definition.match(/\d+/g)?.map(Number) ?? [];
+  if (dataType === "decimal") return decimalType(precision, scale);
+  if (dataType === "bit") return bitType(precision);
   return columnType(GEOMETRY.test(dataType) ? "geometry" : dataType, definition.includes("unsigned"));
 }
 

@@ -1,11 +1,11 @@
-import type { ReaderKind } from "../../contracts/reader.js";
+import type { Patience, ReaderKind } from "../../contracts/reader.js";
 import { type Election, openPrimary } from "../hosts.js";
 import { GtidSet } from "./gtid-set.js";
 import { MysqlReader } from "./reader.js";
 import { readServer, requireWritable } from "./server.js";
 import { Session } from "./session.js";
 import { since } from "./since.js";
-import { endpointsOf, type MysqlOptions, optionsSchema } from "./url.js";
+import { type Endpoint, endpointsOf, type MysqlOptions, optionsSchema } from "./url.js";
 
 /** A primary that was replaced, and has come back, lacks its successor's transactions. */
 const BY_GTIDS: Election<Session, GtidSet> = {
@@ -20,16 +20,20 @@ const BY_GTIDS: Election<Session, GtidSet> = {
   nameOf: ({ endpoint }) => `${endpoint.host}:${endpoint.port}`,
 };
 
+export const openSession = (endpoints: readonly Endpoint[], patience: Patience): Promise<Session> =>
+  openPrimary(endpoints, (endpoint) => Session.open(endpoint, patience), BY_GTIDS);
+
 const mysql: ReaderKind<MysqlOptions> = {
   options: optionsSchema,
   validate: endpointsOf,
+  dialect: "mysql",
   naming(settings) {
     const database = endpointsOf(settings)[0]?.database ?? "";
     return { database, defaultSchema: database, foldsCase: false };
   },
   since,
   async open(context) {
-    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_GTIDS);
+    const session = await openSession(endpointsOf(context), context);
     return new MysqlReader(session, await readServer(session), context);
   },
 };

@@ -1,8 +1,9 @@
 import type { Findings, SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
+import { backquoted } from "../../model/sql-literals.js";
 import { qualifiedName } from "../../model/table.js";
 import { partitionWarning } from "../gap.js";
-import { backquoted, readDefinition } from "./catalog.js";
+import { readDefinition } from "./catalog.js";
 import { accountOf } from "./errors.js";
 import { readLogStatus, type Server } from "./server.js";
 import type { Sql } from "./session.js";

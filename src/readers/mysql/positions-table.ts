@@ -1,5 +1,6 @@
 import { messageOf, RepcastError } from "../../model/errors.js";
-import { backquoted, POSITIONS_TABLE } from "./catalog.js";
+import { backquoted } from "../../model/sql-literals.js";
+import { POSITIONS_TABLE } from "./catalog.js";
 import type { Memo } from "./continuity.js";
 import { readAccount } from "./inspection.js";
 import { formatPosition, NO_FILE, parsePosition } from "./position.js";

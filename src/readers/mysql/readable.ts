@@ -1,9 +1,10 @@
 import { escape as literal } from "mysql2";
+import { backquoted } from "../../model/sql-literals.js";
 import type { TableName } from "../../model/table.js";
 import type { Readable } from "../chunks.js";
 import type { KeyPart } from "../keyset.js";
 import type { Answer } from "./answer.js";
-import { backquoted, type CatalogColumn, describing, readColumns, readTables } from "./catalog.js";
+import { type CatalogColumn, describing, readColumns, readTables } from "./catalog.js";
 import { selectList } from "./sample.js";
 import type { Flavour, Session, Sql } from "./session.js";
 

@@ -10,10 +10,12 @@ import type {
   ReaderContext,
   SourceTable,
 } from "../../contracts/reader.js";
+import type { Browser } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { Assembler } from "./assembler.js";
-import { POSITIONS_TABLE, readCharsets, readTables } from "./catalog.js";
+import { browserOn } from "./browser.js";
+import { CHECKPOINTS_TABLE, POSITIONS_TABLE, readCharsets, readTables } from "./catalog.js";
 import { type Memo, resumption } from "./continuity.js";
 import { inspectGrants, inspectSettings, inspectTables } from "./inspection.js";
 import { formatPosition, type Position, parsePosition } from "./position.js";
@@ -117,6 +119,11 @@ export class MysqlReader implements Reader {
     const assembler = new Assembler({
       ...{ charsets, scope, sink, log, signal, tracker },
       identity: server.flavour === "mysql" ? server.identity : context.name,
+      // Whoever may create a table elsewhere must not be able to hide a transaction by it.
+      marksApplied: ({ schema, name }) =>
+        name === CHECKPOINTS_TABLE &&
+        !context.capturesApplied &&
+        [session.endpoint.database, ...scope.schemas].includes(schema),
       tables: new TableMaps(session, { flavour: server.flavour, charsets }, (table) => scope.wants(table)),
     });
     const dump: Dump = {
@@ -139,6 +146,10 @@ export class MysqlReader implements Reader {
 
   sample(table: SourceTable, limit: number): Promise<Row[]> {
     return sampleRows(this.session, table, limit);
+  }
+
+  browse(): Promise<Browser> {
+    return browserOn(this.session, this.server.flavour);
   }
 
   async teardown({ position }: Bookmark): Promise<string[]> {

@@ -1,8 +1,9 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import type { Row } from "../../model/change.js";
+import { backquoted } from "../../model/sql-literals.js";
 import type { Column, TableShape } from "../../model/table.js";
 import type { Answer } from "./answer.js";
-import { backquoted, type CatalogColumn, readColumns } from "./catalog.js";
+import { type CatalogColumn, readColumns } from "./catalog.js";
 import { textDecoder, utf8 } from "./rows/charsets.js";
 import { Fields } from "./rows/fields.js";
 import { doubleText, floatText, vectorText } from "./rows/floats.js";

@@ -3,13 +3,13 @@ import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName } from "../../model/table.js";
-import { POSITIONS_TABLE } from "./catalog.js";
+import { OWN_TABLES } from "./catalog.js";
 import { blamingTable } from "./errors.js";
 import type { Query } from "./query-event.js";
 import type { Statement } from "./statements.js";
 
 /** No pattern takes the server's own tables. */
-const SYSTEM_SCHEMAS = ["mysql", "sys", "performance_schema", "information_schema"];
+export const SYSTEM_SCHEMAS = ["mysql", "sys", "performance_schema", "information_schema"];
 const NOTHING: ReadonlySet<Operation> = new Set();
 
 const keyOf = (table: TableName, { thread }: Query): string => `${thread} ${qualifiedName(table)}`;
@@ -35,7 +35,7 @@ export class Scope {
   ) {}
 
   wants(table: TableName): ReadonlySet<Operation> {
-    return SYSTEM_SCHEMAS.includes(table.schema) || table.name === POSITIONS_TABLE ? NOTHING : this.sink.wants(table);
+    return SYSTEM_SCHEMAS.includes(table.schema) || OWN_TABLES.includes(table.name) ? NOTHING : this.sink.wants(table);
   }
 
   /** The table whose truncate must be sent, if there is one. */

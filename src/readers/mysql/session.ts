@@ -62,6 +62,8 @@ export class Session implements Sql {
         connectAttributes: { program_name: "repcast" },
         supportBigNumbers: true,
         dateStrings: true,
+        // The server's limit is for all its sessions together.
+        maxPreparedStatements: 200,
         // Without TLS, caching_sha2_password needs the server's key. Only a verified certificate protects more.
         allowPublicKeyRetrieval: true,
         // A server must not be able to ask for this machine's files.
@@ -142,7 +144,8 @@ export class Session implements Sql {
     });
   }
 
-  private answer<Result>(ask: (done: (error: unknown, result?: Result) => void) => void): Promise<Result> {
+  /** Its failure is the driver's own. */
+  answer<Result>(ask: (done: (error: unknown, result?: Result) => void) => void): Promise<Result> {
     const answered = new Promise<Result>((resolve, reject) => {
       ask((error, result) => (error ? reject(error) : resolve(result as Result)));
     });

@@ -20,6 +20,7 @@ export interface MappedTable {
 }
 
 interface Known extends MappedTable {
+  readonly table: TableName;
   readonly description: Buffer;
 }
 
@@ -44,11 +45,11 @@ export class TableMaps {
     const earlier = this.byName.get(name);
     const known = earlier?.description.equals(description)
       ? earlier
-      : { operations, description: Buffer.from(description) };
+      : { operations, table, description: Buffer.from(description) };
     this.byId.set(id, known);
     if (known === earlier || operations.size === 0) return undefined;
     const keep = (mapped: MappedTable): undefined => {
-      const whole = { ...mapped, description: known.description };
+      const whole = { ...mapped, table, description: known.description };
       this.byId.set(id, whole);
       this.byName.set(name, whole);
     };
@@ -56,7 +57,7 @@ export class TableMaps {
     return this.readWithCatalog(body, table).then((logged) => keep({ operations, logged }));
   }
 
-  tableOfRows(body: Buffer): MappedTable {
+  tableOfRows(body: Buffer): Omit<Known, "description"> {
     const known = this.byId.get(new Fields(body).uint(6));
     if (!known) throw undecodable("rows came without a table map");
     return known;

@@ -24,6 +24,8 @@ export interface AssemblerContext {
   readonly toast: ToastFetcher;
   /** They may change while it streams, and then count from the next transaction. */
   fences(): readonly Fence[];
+  /** Whether the transaction that has this token is left out. */
+  isApplied(token: string): Promise<boolean>;
   describe(relation: Relation, typeNames: ReadonlyMap<number, TypeName>): Promise<TableShape>;
 }
 
@@ -40,6 +42,7 @@ export class Assembler {
   /** The table described just before the message at hand. */
   private justDescribed?: Relation;
   private isInTransaction = false;
+  private isApplied = false;
   private ordinal = 0;
 
   constructor(
@@ -55,6 +58,7 @@ export class Assembler {
       case "begin": {
         const position = formatLsn(message.commitLsn);
         this.isInTransaction = true;
+        this.isApplied = false;
         this.ordinal = 0;
         this.xid = message.xid;
         this.onTransaction?.(message.xid);
@@ -83,12 +87,18 @@ export class Assembler {
         this.justDescribed = undefined;
         for (const oid of message.oids) this.emit("truncate", oid, this.readerOf(oid).table, null, null);
         break;
+      case "message":
+        return message.token === undefined ? undefined : this.noteToken(message.token);
       case "origin":
         break;
       default:
         this.takeRow(message);
     }
     return toast.isFull ? toast.flush(this.xid) : undefined;
+  }
+
+  private async noteToken(token: string): Promise<void> {
+    this.isApplied ||= await this.context.isApplied(token);
   }
 
   private standFences(commitLsn: bigint): void {
@@ -120,7 +130,7 @@ export class Assembler {
   private emit(op: Operation, oid: number, table: TableShape, old: Row | null, row: Row | null): void {
     if (!this.isInTransaction) throw undecodable("a change stands outside any transaction");
     const ordinal = this.ordinal++;
-    if (this.fences.some((fence) => fence.table === oid && fence.operations.includes(op))) return;
+    if (this.isApplied || this.fences.some((fence) => fence.table === oid && fence.operations.includes(op))) return;
     this.context.toast.add({ op, table, ordinal, old, new: row }, oid);
   }
 

@@ -1,6 +1,7 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { qualifiedName, type TableName, TEXT } from "../../model/table.js";
+import { CHECKPOINTS } from "./applied.js";
 import type { Session } from "./session.js";
 import type { TypeCatalog } from "./types.js";
 
@@ -31,7 +32,7 @@ interface RelationRow {
   readonly missingGrants: string;
   readonly publications: number[];
   readonly ancestors: number[];
-  readonly columns: { name: string; type: string; generated: string }[] | null;
+  readonly columns: { name: string; type: string; modifier: number; generated: string }[] | null;
   readonly primaryKey: string[] | null;
   /** A deferrable key cannot serve as replica identity. */
   readonly immediateKey: string[] | null;
@@ -54,7 +55,8 @@ const SELECT_RELATIONS = `
       CASE WHEN row_security_active(c.oid) THEN format('ALTER ROLE %I BYPASSRLS;', user) END) AS "missingGrants",
     ARRAY(SELECT prpubid FROM pg_publication_rel WHERE prrelid = c.oid ORDER BY 1) AS publications,
     ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
-    (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'generated', attgenerated) ORDER BY attnum)
+    (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'modifier', atttypmod, 'generated', attgenerated)
+       ORDER BY attnum)
      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
     ${indexColumns("indisprimary")} AS "primaryKey",
     ${indexColumns("indisprimary AND indimmediate")} AS "immediateKey",
@@ -62,7 +64,8 @@ const SELECT_RELATIONS = `
       AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END`)} AS identity
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
-    AND nspname NOT IN ('pg_catalog', 'information_schema')`;
+    AND nspname NOT IN ('pg_catalog', 'information_schema')
+    AND (nspname, relname) <> ('${CHECKPOINTS.schema}', '${CHECKPOINTS.name}')`;
 
 const OTHER_KINDS: Readonly<Record<string, string>> = { v: "a view", m: "a materialized view", f: "a foreign table" };
 
@@ -127,7 +130,10 @@ function describe(row: RelationRow, stores: readonly RelationRow[], facts: Catal
     schema: row.schema,
     name: row.name,
     sqlName: row.sqlName,
-    columns: logged.map((column) => ({ name: column.name, type: facts.types.typeOf(Number(column.type)) ?? TEXT })),
+    columns: logged.map((column) => ({
+      name: column.name,
+      type: facts.types.typeOf(Number(column.type), column.modifier) ?? TEXT,
+    })),
     key: names.flatMap((column, index) => (key.includes(column) ? [index] : [])),
     isPartitioned: row.kind === "p",
     ancestors: row.ancestors,

@@ -1,4 +1,4 @@
-import type { ReaderKind } from "../../contracts/reader.js";
+import type { Patience, ReaderKind } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { type Election, openPrimary } from "../hosts.js";
 import { parseLsn } from "./lsn.js";
@@ -6,7 +6,7 @@ import { optionsSchema, type PostgresOptions } from "./options.js";
 import { PostgresReader } from "./reader.js";
 import { readServer } from "./server.js";
 import { Session } from "./session.js";
-import { endpointsOf } from "./url.js";
+import { type Endpoint, endpointsOf } from "./url.js";
 
 /** A primary that was replaced, and has come back, is on an earlier timeline. */
 const BY_TIMELINE: Election<Session, number> = {
@@ -19,9 +19,13 @@ const BY_TIMELINE: Election<Session, number> = {
   nameOf: ({ config }) => `${config.host}:${config.port}`,
 };
 
+export const openSession = (endpoints: readonly Endpoint[], patience: Patience): Promise<Session> =>
+  openPrimary(endpoints, (endpoint) => Session.open(endpoint, patience), BY_TIMELINE);
+
 const postgres: ReaderKind<PostgresOptions> = {
   options: optionsSchema,
   validate: endpointsOf,
+  dialect: "standard",
   naming: (settings) => ({
     database: endpointsOf(settings)[0]?.config.database ?? "",
     defaultSchema: "public",
@@ -33,8 +37,7 @@ const postgres: ReaderKind<PostgresOptions> = {
     return (transaction) => parseLsn(transaction.position) >= lsn;
   },
   async open(context) {
-    const session = await openPrimary(endpointsOf(context), (endpoint) => Session.open(endpoint, context), BY_TIMELINE);
-    return new PostgresReader(session, context);
+    return new PostgresReader(await openSession(endpointsOf(context), context), context);
   },
 };
 

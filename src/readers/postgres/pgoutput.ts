@@ -1,10 +1,12 @@
 import { constants } from "node:buffer";
 import { rowTooLarge, UNAVAILABLE, type Value } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
+import { APPLIED_PREFIX } from "./applied.js";
 
 export interface RelationColumn {
   readonly name: string;
   readonly typeOid: number;
+  readonly typeModifier: number;
   readonly isInIdentity: boolean;
 }
 
@@ -33,11 +35,14 @@ export type LogMessage =
   | { readonly tag: "type"; readonly oid: number; readonly isBuiltIn: boolean; readonly name: string }
   | { readonly tag: "truncate"; readonly oids: readonly number[] }
   | { readonly tag: "origin" }
+  /** From `pg_logical_emit_message`. It has a token if it says that Repcast applied its transaction. */
+  | { readonly tag: "message"; readonly token?: string }
   | RowMessage;
 
 const code = (letter: string): number => letter.charCodeAt(0);
 const [NULL_VALUE, UNCHANGED_VALUE, TEXT_VALUE] = [code("n"), code("u"), code("t")];
 const LENGTH_BYTES = 4;
+const MAX_TOKEN_BYTES = 64;
 
 export function undecodable(problem: string): RepcastError {
   const remedy = "Nothing was skipped, and the slot keeps its log. Please report this, with PostgreSQL's version.";
@@ -72,6 +77,10 @@ class Fields {
 
   uint64(): bigint {
     return this.buffer.readBigUInt64BE(this.skip(8));
+  }
+
+  bytes(length: number): Buffer {
+    return this.buffer.subarray(this.skip(length), this.at);
   }
 
   name(): string {
@@ -128,8 +137,8 @@ function readRelation(fields: Fields): Relation {
   const [oid, schema, name, isFull] = [fields.uint32(), fields.name(), fields.name(), fields.letter() === "f"];
   const columns: RelationColumn[] = [];
   for (let count = fields.uint16(); count > 0; count--) {
-    columns.push({ isInIdentity: (fields.uint8() & 1) === 1, name: fields.name(), typeOid: fields.uint32() });
-    fields.skip(4);
+    const [isInIdentity, name] = [(fields.uint8() & 1) === 1, fields.name()];
+    columns.push({ isInIdentity, name, typeOid: fields.uint32(), typeModifier: fields.uint32() | 0 });
   }
   return { oid, schema, name, isFull, columns };
 }
@@ -142,6 +151,14 @@ function readRows(tag: RowMessage["tag"], fields: Fields): RowMessage {
   if (tag === "delete" || (old ? fields.letter() : marker) !== "N")
     throw undecodable(`a row is missing from an ${tag}`);
   return { tag, oid, old, new: fields.tuple() };
+}
+
+function readEmitted(fields: Fields): LogMessage {
+  const isTransactional = fields.uint8() === 1;
+  fields.skip(8);
+  const [prefix, content] = [fields.name(), fields.bytes(fields.uint32())];
+  const isMarker = isTransactional && prefix === APPLIED_PREFIX && content.length <= MAX_TOKEN_BYTES;
+  return isMarker ? { tag: "message", token: content.toString("latin1") } : { tag: "message" };
 }
 
 function readMessage(fields: Fields): LogMessage {
@@ -172,6 +189,8 @@ function readMessage(fields: Fields): LogMessage {
       while (oids.length < count) oids.push(fields.uint32());
       return { tag: "truncate", oids };
     }
+    case "M":
+      return readEmitted(fields);
     case "O":
       fields.skip(8);
       fields.name();
@@ -183,7 +202,8 @@ function readMessage(fields: Fields): LogMessage {
 
 /** Reads from `start`, and overwrites some of it. The result keeps no reference to `buffer`, which the driver reuses. */
 export function decode(buffer: Buffer, start = 0): LogMessage {
-  if (buffer.length > constants.MAX_STRING_LENGTH) throw rowTooLarge("a row", buffer.length);
+  if (buffer.length > constants.MAX_STRING_LENGTH && buffer[start] !== code("M"))
+    throw rowTooLarge("a row", buffer.length);
   const fields = new Fields(buffer, start);
   const message = readMessage(fields);
   if (!fields.isAtEnd) throw undecodable(`a ${message.tag} message is longer than it should be`);

@@ -1,12 +1,14 @@
 import type { Bookmark, ChangeSink, Findings, LogStream, Reader, ReaderContext } from "../../contracts/reader.js";
-import type { Scanner } from "../../contracts/scanner.js";
+import type { Browser, Scanner } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { quoted } from "../../model/table.js";
 import { gapIn } from "../gap.js";
 import { passGap, takeOver } from "./adoption.js";
+import { tokenChecker } from "./applied.js";
 import { type Arrangement, continuityError, otherSourceError, readArrangement } from "./arrangement.js";
 import { Assembler } from "./assembler.js";
+import { PostgresBrowser } from "./browser.js";
 import { type CatalogFacts, type PostgresTable, readTables } from "./catalog.js";
 import { failoverWarnings } from "./failover.js";
 import { inspectSetup, unpublished } from "./inspection.js";
@@ -17,7 +19,7 @@ import { defaultName, type PostgresOptions } from "./options.js";
 import type { Captured } from "./publications.js";
 import { fromClause } from "./readable.js";
 import { shapeOf, textFormsOf } from "./relations.js";
-import { PostgresScanner, PREFER_INDEX } from "./scanner.js";
+import { PostgresScanner } from "./scanner.js";
 import { inspectServer, logsStoredColumns, readServer, type Server, synchronousStandbyError } from "./server.js";
 import type { Session } from "./session.js";
 import { setUp, tearDown } from "./setup.js";
@@ -91,13 +93,13 @@ export class PostgresReader implements Reader<PostgresTable> {
       sink,
       toast: new ToastFetcher({ session, facts, sink, signal, isAlways: options.toast === "fetch" }),
       fences: () => this.fences ?? fences,
+      isApplied: context.capturesApplied ? async () => false : tokenChecker(session),
       describe: (relation, typeNames) => shapeOf(relation, typeNames, { session, types }),
     });
     const openScanner = async (scope: AbortSignal): Promise<Scanner> => {
       const own = await session.sibling(scope);
-      await own.rows(PREFER_INDEX);
       const foreign = arrangement.memo.ownsPublications ? undefined : arrangement.publications[0]?.oid;
-      return new PostgresScanner(own, { ...facts, types: new TypeCatalog(own) }, assembler, scope, foreign);
+      return new PostgresScanner(await PostgresBrowser.on(own, foreign), assembler, scope);
     };
     const stream = new PostgresStream(session, { slot, publications, from }, assembler, context, openScanner);
     this.activeStream = stream;
@@ -111,6 +113,10 @@ export class PostgresReader implements Reader<PostgresTable> {
     const columns = table.columns.map(({ name }) => quoted(name)).join(", ");
     const rows = await this.session.textRows(`SELECT ${columns} ${fromClause(table)} LIMIT ${limit}`);
     return rows.map(textFormsOf(table));
+  }
+
+  browse(): Promise<Browser> {
+    return PostgresBrowser.on(this.session);
   }
 
   settle({ memo }: Bookmark): Promise<void> {

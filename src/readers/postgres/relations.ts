@@ -104,9 +104,9 @@ export async function shapeOf(
 
   await types.load(relation.columns.map(({ typeOid }) => typeOid));
   const columns = await Promise.all(
-    relation.columns.map(async ({ name, typeOid }) => ({
+    relation.columns.map(async ({ name, typeOid, typeModifier }) => ({
       name,
-      type: types.typeOf(typeOid) ?? (await droppedType(typeOid)),
+      type: types.typeOf(typeOid, typeModifier) ?? (await droppedType(typeOid)),
     })),
   );
   const key = await keyNames();

@@ -88,6 +88,11 @@ export class Session {
     await this.withinTimeout(send);
   }
 
+  /** For a caller that sends one statement at a time, and explains its failures itself. */
+  ask<Result>(send: (client: pg.Client) => Promise<Result>): Promise<Result> {
+    return withDeadline(send(this.client), { ...this.patience, what: "an answer from PostgreSQL" });
+  }
+
   /** For a statement that waits for other sessions' transactions, however long they take. */
   async rowsEventually<Row>(text: string, values: readonly unknown[]): Promise<Row[]> {
     await this.rows("SET statement_timeout = 0");

@@ -102,7 +102,7 @@ export class Transport {
     await this.client.connect();
     await this.client.query(`SET client_min_messages = warning; ${LIFT_TIMEOUTS}`);
     const names = publications.map(quoted).join(",").replaceAll("'", "''");
-    const options = `proto_version '1', publication_names '${names}'`;
+    const options = `proto_version '1', messages 'true', publication_names '${names}'`;
     await this.client.query(`START_REPLICATION SLOT ${quoted(slot)} LOGICAL ${formatLsn(from)} (${options})`);
   }
 

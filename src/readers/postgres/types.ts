@@ -27,6 +27,8 @@ interface TypeRow {
   readonly delimiter: string;
   /** A domain's base type, or 0. */
   readonly base: number;
+  /** A domain's length or digits. */
+  readonly modifier: number;
   /** An array's element type, or 0. */
   readonly element: number;
 }
@@ -34,8 +36,18 @@ interface TypeRow {
 // Types such as point and int2vector have an element type too, but are not written as arrays.
 const SELECT_TYPES = `
   SELECT oid, typname AS name, typcategory AS category, typdelim AS delimiter, typbasetype AS base,
+         typtypmod AS modifier,
          CASE WHEN typtype <> 'd' AND typoutput = 'array_out'::regproc THEN typelem ELSE 0 END AS element
   FROM pg_type WHERE oid = ANY ($1::oid[])`;
+
+const NO_MODIFIER = -1;
+const MODIFIER_HEADER = 4;
+
+/** The scale is the low eleven bits, with a sign. */
+function digitsOf(modifier: number): Pick<ColumnType, "precision" | "scale"> {
+  const packed = modifier - MODIFIER_HEADER;
+  return packed < 0 ? {} : { precision: packed >> 16, scale: (packed << 21) >> 21 };
+}
 
 export class TypeCatalog {
   private readonly rows = new Map<number, TypeRow>();
@@ -60,10 +72,11 @@ export class TypeCatalog {
   }
 
   /** Undefined for a type that is not loaded, or has been dropped. */
-  typeOf(oid: number): ColumnType | undefined {
+  typeOf(oid: number, modifier = NO_MODIFIER): ColumnType | undefined {
     const row = this.rows.get(oid);
     if (!row) return undefined;
-    if (row.base) return this.typeOf(row.base);
+    if (row.base) return this.typeOf(row.base, row.modifier);
+    if (KINDS.get(oid) === "decimal") return { kind: "decimal", name: row.name, ...digitsOf(modifier) };
     const element = this.typeOf(row.element);
     if (!element) return { kind: KINDS.get(oid) ?? (row.category === "S" ? "text" : "other"), name: row.name };
     return {

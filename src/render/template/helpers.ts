@@ -76,6 +76,12 @@ function lookup(owner: Term, name: Term): Term {
   throw new RepcastError("configuration", "lookup is given a name that depends on the row", remedy);
 }
 
+function identifier(name: Term): ValueTerm {
+  if (typeof asValue(name).constant === "string") return { ...asValue(name), isIdentifier: true };
+  const remedy = "Give it table, schema, a column's name from #each columns, or a name in quotes.";
+  throw new RepcastError("configuration", "identifier is given a name that depends on the row", remedy);
+}
+
 /** Each helper, after the number of arguments that it takes. */
 const HELPERS = new Map<string, readonly [count: 1 | 2 | "2 or more", Helper]>([
   ["eq", [2, equal]],
@@ -91,6 +97,7 @@ const HELPERS = new Map<string, readonly [count: 1 | 2 | "2 or more", Helper]>([
   ["lower", [1, casing((text) => text.toLowerCase())]],
   ["upper", [1, casing((text) => text.toUpperCase())]],
   ["lookup", [2, lookup]],
+  ["identifier", [1, identifier]],
   ["json", [1, jsonOf]],
   ["dbstreamType", [1, (term) => constant(dbstreamType(asValue(term).type))]],
   ["dbstreamValue", [1, (term) => derived(asValue(term), TEXT, dbstreamEncoder(asValue(term).type))]],

@@ -31,6 +31,8 @@ export interface ValueTerm {
   readonly constant?: Value;
   /** The name of a source, schema, table or column, rather than data. */
   readonly isName?: boolean;
+  /** In SQL, it is written as a name and not as a value. */
+  readonly isIdentifier?: boolean;
   /** The column that it comes from, for errors. */
   readonly column?: string;
   /** Its JSON form, where `type` alone does not settle that. */

@@ -1,5 +1,6 @@
 import type { Connector } from "../../contracts/connector.js";
 import { unlessAborted } from "../../contracts/deadline.js";
+import { Redo, Rejection } from "../../contracts/replica.js";
 import { messageOf, type RepcastError } from "../../model/errors.js";
 import { NO_SIZE_LIMIT } from "../../render/create-composer.js";
 import { transactionAddress } from "../../render/transaction-renderer.js";
@@ -7,9 +8,11 @@ import type { Reporter } from "../reporter.js";
 import { type Attempt, supervise, type Task } from "../retry.js";
 import type { Shutdown } from "../shutdown.js";
 import { Dispatch, requireNoGap } from "./dispatch.js";
+import { Inquest } from "./inquest.js";
 import type { Marker } from "./marker.js";
 import type { Post } from "./post.js";
 import { inheritNothing, recover } from "./recovery.js";
+import { awaitNextLoad } from "./schedule.js";
 import { skim } from "./skim.js";
 import { turns } from "./turns.js";
 
@@ -27,12 +30,14 @@ export class Delivery implements Task {
   private lastFailure = "";
   /** Where the transactions before a stuck event end. They must not be given up with it. */
   private commitAt = 0;
+  private readonly inquest?: Inquest;
 
   constructor(
     private readonly post: Post,
     private readonly shutdown: Shutdown,
   ) {
     this.reporter = post.reporter;
+    this.inquest = post.subscription.loading && new Inquest(post);
   }
 
   /** Whoever runs a broker may mend a password or a right at any time, and capture must go on until then. */
@@ -89,11 +94,13 @@ export class Delivery implements Task {
     const marker = connector.journal && (await recover(connector.journal, post, { sizeLimit, hasJoined, signal }));
     if (marker) this.hasJoined = true;
     else inheritNothing(post);
-    const dispatch = new Dispatch(connector, post, sizeLimit, marker);
+    const dispatch = new Dispatch(connector, post, sizeLimit, marker, this.inquest);
     try {
       await this.keepSending(dispatch, marker, attempt);
       return "done";
     } catch (error) {
+      if (error instanceof Rejection) this.inquest?.hear(error, dispatch.feed.sequence);
+      if (error instanceof Rejection || error instanceof Redo) return "again";
       const { stuckAt } = dispatch;
       const start = marker && stuckAt ? post.queue.startOf(post.cursor.source, stuckAt) : 0;
       if (start <= post.cursor.checkpoint.sequence || start === this.commitAt) throw error;
@@ -111,7 +118,8 @@ export class Delivery implements Task {
       requireNoGap(this.post);
       if (!feed.isAtHead) {
         const { delivered, checkpoint } = cursor;
-        const commitAt = this.commitAt > checkpoint.sequence ? this.commitAt : Number.POSITIVE_INFINITY;
+        const beforeStuck = this.commitAt > checkpoint.sequence ? this.commitAt : Number.POSITIVE_INFINITY;
+        const commitAt = Math.min(beforeStuck, this.inquest?.commitAt() ?? beforeStuck);
         await dispatch.step(marker && stopping.aborted ? 0 : commitAt);
         if (cursor.delivered > delivered) this.failures = 0;
         if (!marker?.isOpen || this.failures === 0) progressed();
@@ -120,7 +128,7 @@ export class Delivery implements Task {
       this.reporter.update({ state: "running" });
       if (!feed.isAtHead) await turns.next();
       else if (inputEnded.aborted) return;
-      else await queue.nextCommit(woken).catch(() => undefined);
+      else await (awaitNextLoad(this.post, woken) ?? queue.nextCommit(woken)).catch(() => undefined);
     }
   }
 }

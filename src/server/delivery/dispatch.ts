@@ -6,6 +6,7 @@ import { gapError } from "../../queue/halts.js";
 import { changeId, describeRow, type Outgoing } from "../../render/composer.js";
 import { createComposer } from "../../render/create-composer.js";
 import { type Batch, Feed } from "./feed.js";
+import type { Inquest } from "./inquest.js";
 import { Ledger } from "./ledger.js";
 import type { Marker } from "./marker.js";
 import { drop, type Post, setAside } from "./post.js";
@@ -36,6 +37,7 @@ export class Dispatch {
     sizeLimit: number,
     /** With this, messages are final only once it has committed them. */
     private readonly marker?: Marker,
+    private readonly inquest?: Inquest,
   ) {
     const { queue, cursor, subscription } = post;
     const composer = createComposer(subscription.recipe, cursor.checkpoint, sizeLimit);
@@ -96,6 +98,7 @@ export class Dispatch {
   }
 
   private async write(outgoing: readonly Outgoing[], messages: readonly Message[]): Promise<Receipt> {
+    if (this.inquest) return this.apply(outgoing, messages, this.inquest);
     const isSkipped = ({ message, changes }: Outgoing): boolean => this.isSkipped(message.id, changes);
     const skipped = this.post.cursor.hasSkips ? outgoing.findIndex(isSkipped) : -1;
     if (skipped === 0) return SKIPPED;
@@ -107,6 +110,29 @@ export class Dispatch {
       if (error.kind === "setup") this.stick(message.id, changes, describe(message, error.message));
       throw error;
     }
+  }
+
+  /** A transaction that is skipped, or found guilty, is given up with all its parts. */
+  private async apply(outgoing: readonly Outgoing[], messages: readonly Message[], inquest: Inquest): Promise<Receipt> {
+    const isSkipped = ({ message, changes }: Outgoing): boolean => this.isSkipped(message.id, changes);
+    const index = outgoing.findIndex((sent) => inquest.verdictOn(sent) || isSkipped(sent));
+    if (index !== 0) {
+      return this.watched(this.connector.write(index < 0 ? messages : messages.slice(0, index), inquest.manner()));
+    }
+    const sent = outgoing[0] as Outgoing;
+    const { message, changes } = sent;
+    if (isSkipped(sent)) {
+      inquest.skipRestOf(sent);
+      return SKIPPED;
+    }
+    const { reason = "", outcome } = inquest.verdictOn(sent) ?? {};
+    if (outcome === "suspend") {
+      this.stick(message.id, changes, reason);
+      throw new RepcastError("integrity", reason, `Then run repcast resume ${this.post.cursor.subscription}.`);
+    }
+    if (outcome === "skip") setAside(this.post, message.id, changes, reason);
+    else this.refused(sent, reason);
+    return SKIPPED;
   }
 
   private refused({ message, changes }: Outgoing, problem: string): void {

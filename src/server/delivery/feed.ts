@@ -51,7 +51,7 @@ function admit(draft: Draft, cursor: Cursor): void {
   while (messages.length < outgoing.length) {
     const message = inItsGeneration(outgoing[messages.length] as Outgoing, cursor);
     messages.push(message);
-    draft.characters += message.body.length + OVERHEAD_CHARACTERS;
+    draft.characters += (message.work?.bytes ?? message.body.length) + OVERHEAD_CHARACTERS;
   }
 }
 

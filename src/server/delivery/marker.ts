@@ -6,8 +6,7 @@ import { type Logged, type Progress, progressText } from "./mark.js";
 import type { Post } from "./post.js";
 
 /** Under a backlog, a commit waits for this much, since each costs several round trips. */
-const COMMIT_CHARACTERS = 32 * 2 ** 20;
-const COMMIT_WITHIN_MS = 1000;
+const USUAL_PACE = { bytes: 32 * 2 ** 20, withinMs: 1000 };
 
 /** Decides when an exactly-once subscription commits, and writes the mark that goes with its messages. */
 export class Marker {
@@ -37,8 +36,8 @@ export class Marker {
   get isDue(): boolean {
     const { open, journal } = this;
     if (!open) return false;
-    const isFull = open.characters >= Math.min(COMMIT_CHARACTERS, journal.atomicBytes);
-    return isFull || performance.now() - open.sinceMs >= COMMIT_WITHIN_MS;
+    const { bytes, withinMs } = journal.pace ?? USUAL_PACE;
+    return open.characters >= Math.min(bytes, journal.atomicBytes) || performance.now() - open.sinceMs >= withinMs;
   }
 
   /** Whether that transaction is too large to wait for. */

@@ -22,6 +22,12 @@ const fenced = (): RepcastError =>
     "Stop one of them. If they are meant to differ, give their subscriptions different names. repcast resume takes it back.",
   );
 
+function putBack(subscription: string, { logged }: Progress): RepcastError {
+  const replay = `repcast replay ${subscription} --since ${logged?.position ?? "earliest"}`;
+  const problem = "the database has lost transactions that it had confirmed, as after a restore or a failover";
+  return new RepcastError("integrity", problem, `Run ${replay}, and then repcast resume ${subscription}.`);
+}
+
 /** A cursor is stored a moment after its mark. False if this queue has since been put back to an earlier state. */
 function catchUpWith(mark: Progress, { queue, cursor }: Post, sizeLimit: number): boolean {
   const { source, subscription, checkpoint } = cursor;
@@ -83,6 +89,7 @@ export async function recover(journal: Journal, post: Post, how: Recovery): Prom
   // A replay overrules the marks before it, and so does a subscription that was dropped and begun afresh.
   const counts = mark && snapshots && mark.generation >= cursor.generation && !(isOwn && mark.cursor !== cursor.id);
   const isCurrent = counts && isOwn && mark.generation === cursor.generation;
+  if (isCurrent && subscription.loading && mark.delivered < cursor.delivered) throw putBack(cursor.subscription, mark);
   if (isCurrent && catchUpWith(mark, post, how.sizeLimit)) {
     await marker.noteEndOfReplay();
     return marker;

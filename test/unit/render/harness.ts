@@ -106,6 +106,7 @@ export async function recipeOf(settings: object = {}, files: Record<string, stri
     connections: {
       shop: "postgres://repcast@localhost/shopdb",
       out: "file:-",
+      replica: "postgres://repcast@localhost/reports",
       bus: "kafka://localhost",
       rabbit: "amqp://localhost",
       artemis: "jms://localhost",

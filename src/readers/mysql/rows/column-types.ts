@@ -29,3 +29,11 @@ export const isKnownType = (name: string): boolean => KINDS.has(name);
 export function columnType(name: string, isUnsigned = false): ColumnType {
   return { kind: KINDS.get(name) ?? "other", name: isUnsigned && name.endsWith("int") ? `${name} unsigned` : name };
 }
+
+export const decimalType = (precision: number, scale: number): ColumnType => ({
+  ...columnType("decimal"),
+  precision,
+  scale,
+});
+
+export const bitType = (precision: number): ColumnType => ({ ...columnType("bit"), precision });

@@ -3,7 +3,7 @@ import type { ColumnType } from "../../../model/table.js";
 import type { Flavour } from "../session.js";
 import { type TextDecoder, textDecoder, UNKNOWN_CHARSET_REMEDY } from "./charsets.js";
 import { type ColumnSpec, TYPE } from "./column-specs.js";
-import { columnType, JSON_IN_TEXT } from "./column-types.js";
+import { bitType, columnType, decimalType, JSON_IN_TEXT } from "./column-types.js";
 import { BINARY_ALIASES } from "./declared-types.js";
 import { undecodable, type ValueReader } from "./fields.js";
 import { doubleText, floatText, vectorText } from "./floats.js";
@@ -92,13 +92,13 @@ export function columnCodec(spec: ColumnSpec, dialect: Dialect): ColumnCodec {
     case TYPE.bigint:
       return codec("bigint", bigintReader(isUnsigned));
     case TYPE.decimal:
-      return codec("decimal", decimalReader(size, spec.scale));
+      return { type: decimalType(size, spec.scale), read: decimalReader(size, spec.scale) };
     case TYPE.float:
       return codec("float", (fields) => floatText(fields.buffer.readFloatLE(fields.skip(4))));
     case TYPE.double:
       return codec("double", (fields) => doubleText(fields.buffer.readDoubleLE(fields.skip(8))));
     case TYPE.bit:
-      return codec("bit", bitReader(size));
+      return { type: bitType(size), read: bitReader(size) };
     case TYPE.year:
       return codec("year", readYear);
     case TYPE.date:

@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import type { ConnectionSettings } from "../../../src/contracts/connection.js";
+import type { ConnectorKind } from "../../../src/contracts/connector.js";
+import { size } from "../../../src/contracts/units.js";
+import { messageOf, RepcastError } from "../../../src/model/errors.js";
+import { SqlConnector } from "../connector.js";
+import { loadedIn, type Target } from "../target.js";
+import { DuckDatabase } from "./database.js";
+import { DuckFile } from "./file.js";
+
+const optionsSchema = z.strictObject({
+  memoryLimit: size.refine((bytes) => bytes >= 64 * 2 ** 20, "must be at least 64MB").prefault("1GB"),
+});
+
+function pathOf({ url, folder }: ConnectionSettings<unknown>): string {
+  const path = url.replace(/^duckdb:(\/\/)?/, "");
+  if (path && path !== ":memory:") return resolve(folder, path);
+  throw new RepcastError("configuration", "the URL names no file", "Write duckdb:FILE.");
+}
+
+const duckdb: ConnectorKind<z.output<typeof optionsSchema>, Target> = {
+  ...loadedIn("standard"),
+  options: optionsSchema,
+  validate: pathOf,
+  async open(context) {
+    const library = await import("@duckdb/node-api").catch((error: unknown) => {
+      const problem = `DuckDB, an optional dependency, cannot be loaded: ${messageOf(error).split("\n")[0]}`;
+      throw new RepcastError("setup", problem, "Install Repcast again with npm's --include=optional.");
+    });
+    const file = DuckFile.at(pathOf(context), library, context.options.memoryLimit);
+    return new SqlConnector(new DuckDatabase(file, library, context), context);
+  },
+};
+
+export default duckdb;

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import type { ConnectorKind } from "../../src/contracts/connector.js";
+import { duration } from "../../src/contracts/units.js";
+import type { Operation } from "../../src/model/change.js";
+import type { Address } from "../../src/model/message.js";
+import type { Dialect } from "../../src/model/sql-literals.js";
+
+const DISCARDS = { i2none: "insert", u2none: "update", d2none: "delete", t2none: "truncate" } as const;
+const CONVERSIONS = ["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"] as const;
+const MOST_HELD_CHANGES = 100_000;
+const DAY_MS = 24 * 3_600_000;
+
+/** A schema and a table, or a table alone. A dot within quotes or braces separates nothing. */
+const PART = String.raw`(?:"(?:[^"]|"")+"|(?:\{\{[^}]*\}\}|[^."{])+)`;
+const TABLE = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
+
+export const targetSchema = z.strictObject({
+  table: z
+    .string()
+    .trim()
+    .regex(TABLE, "must be TABLE or SCHEMA.TABLE, with double quotes around a name that has a dot")
+    .optional(),
+  convert: z
+    .array(z.enum(CONVERSIONS))
+    .refine((all) => new Set(all.map((one) => one[0])).size === all.length, "converts one operation twice")
+    .default([]),
+  autocorrection: z.boolean().default(false),
+  compile: z.boolean().default(true),
+  compileAbove: z.int().min(0).max(MOST_HELD_CHANGES).default(200),
+  every: duration.refine((ms) => ms >= 1000 && ms <= 7 * DAY_MS, "must be between 1s and 7d").optional(),
+});
+
+export type Target = z.output<typeof targetSchema>;
+
+const unquoted = (part: string): string => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part);
+
+/** An empty schema stands for the destination's default one. */
+function addressTemplates({ table }: Target, dialect: Dialect): Address {
+  if (table !== undefined) {
+    const [, schema = "", name = ""] = TABLE.exec(table) ?? [];
+    return { schema: unquoted(schema), table: unquoted(name) };
+  }
+  const ifOther = (text: string): string => `{{#if (ne schema defaultSchema)}}${text}{{/if}}`;
+  // MySQL's schemas are databases, and the source's own may be on the same server.
+  if (dialect === "mysql") return { schema: "", table: `${ifOther("{{schema}}_")}{{table}}` };
+  return { schema: ifOther("{{schema}}"), table: "{{table}}" };
+}
+
+/** What the three kinds of database have in common. */
+export function loadedIn(
+  dialect: Dialect,
+): Pick<ConnectorKind<never, Target>, "target" | "splitsKeyChanges" | "addressTemplates" | "loading"> {
+  return {
+    target: targetSchema,
+    splitsKeyChanges: false,
+    addressTemplates: (target) => addressTemplates(target, dialect),
+    loading: ({ convert, every }) => ({
+      dialect,
+      discards: convert.flatMap((one): Operation[] =>
+        one in DISCARDS ? [DISCARDS[one as keyof typeof DISCARDS]] : [],
+      ),
+      everyMs: every,
+    }),
+  };
+}

@@ -1,0 +1,108 @@
+import { type ChangeKind, type Checkpoint, type QueuedChange, roughBytes, type Transaction } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import type { Message } from "../model/message.js";
+import { perShape } from "../model/table.js";
+import type { Step } from "../model/work.js";
+import { bindingsOf, type Composer, changeId, type Outgoing, selecting } from "./composer.js";
+import type { Recipe } from "./recipe.js";
+import { type StepRenderer, stepRenderer } from "./step-renderer.js";
+
+/** A part is held in memory, and is one entry of the exceptions log. */
+const MAX_PART_BYTES = 2 * 2 ** 20;
+const MAX_PART_CHANGES = 10_000;
+
+export type WorkText = (steps: readonly Step[], transaction: Transaction, place: Place) => string;
+
+export interface Place {
+  readonly isFirstPart: boolean;
+  readonly isLastPart: boolean;
+}
+
+interface OpenPart {
+  readonly changes: QueuedChange[];
+  readonly steps: Step[];
+  bytes: number;
+  fault?: string;
+}
+
+/** One message for each transaction, or several for a large one, with the steps that a database applies. */
+export class WorkComposer implements Composer {
+  readonly takes: Composer["takes"];
+  private readonly stepFor: (queued: QueuedChange) => Step | undefined;
+  private open?: OpenPart;
+  private transaction = 0;
+
+  constructor(
+    private readonly recipe: Recipe,
+    public checkpoint: Checkpoint,
+    private readonly textOf?: WorkText,
+  ) {
+    const bindingFor = bindingsOf(recipe);
+    const renderersOf = perShape((): Partial<Record<ChangeKind, StepRenderer>> => ({}));
+    this.takes = (table) => bindingFor(table) !== undefined;
+    this.stepFor = selecting(bindingFor, (change, { keyOf }, { transaction }) => {
+      const renderers = renderersOf(change.table);
+      const render = renderers[change.op] ?? stepRenderer(recipe, change.table, change.op);
+      renderers[change.op] = render;
+      return render(change, transaction, () => keyOf(change.new ?? change.old));
+    });
+  }
+
+  /** It never fails: a change that gives no step must take its whole transaction with it. */
+  add(queued: QueuedChange, output: Outgoing[]): void {
+    try {
+      const step = this.stepFor(queued);
+      if (step) this.partFor(queued, output).steps.push(step);
+    } catch (error) {
+      if (!(error instanceof RepcastError)) throw error;
+      this.partFor(queued, output).fault ??= error.message;
+    }
+    this.skip(queued, output);
+  }
+
+  skip({ sequence, endsTransaction }: QueuedChange, output: Outgoing[]): void {
+    if (this.open && endsTransaction) this.close(this.open, { sequence, parts: 0 }, output);
+    else if (!this.open) this.checkpoint = { sequence, parts: endsTransaction ? 0 : this.checkpoint.parts };
+  }
+
+  flush(output: Outgoing[]): void {
+    const last = this.open?.changes.at(-1);
+    if (this.open && last) this.close(this.open, { sequence: last.sequence, parts: this.checkpoint.parts + 1 }, output);
+  }
+
+  private partFor(queued: QueuedChange, output: Outgoing[]): OpenPart {
+    if (this.open && (this.open.bytes >= MAX_PART_BYTES || this.open.changes.length >= MAX_PART_CHANGES))
+      this.flush(output);
+    if (!this.open && this.checkpoint.parts === 0) this.transaction = queued.sequence;
+    this.open ??= { changes: [], steps: [], bytes: 0 };
+    this.open.changes.push(queued);
+    this.open.bytes += roughBytes(queued.change);
+    return this.open;
+  }
+
+  private close({ changes, steps, bytes, fault }: OpenPart, checkpoint: Checkpoint, output: Outgoing[]): void {
+    const [first, last] = [changes[0], changes.at(-1)] as [QueuedChange, QueuedChange];
+    const { source, format } = this.recipe;
+    const { xid, commitTime } = first.transaction;
+    const [part, isLastPart] = [this.checkpoint.parts + 1, checkpoint.parts === 0];
+    const message: Message = {
+      id: `${changeId(first)}-${last.change.ordinal}`,
+      key: source,
+      properties: {
+        op: "transaction",
+        ODS: source,
+        ODB: first.change.table.database,
+        XID: xid,
+        part: String(part),
+        lastPart: String(isLastPart),
+      },
+      contentType: format.contentType,
+      body: this.textOf?.(steps, first.transaction, { isFirstPart: part === 1, isLastPart }) ?? "",
+      address: {},
+      work: { transaction: this.transaction, commitTime, steps, bytes, fault },
+    };
+    output.push({ message, changes, checkpoint });
+    this.checkpoint = checkpoint;
+    this.open = undefined;
+  }
+}
