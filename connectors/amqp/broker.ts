@@ -1,15 +1,15 @@
 import { addAbortListener } from "node:events";
 import { type Channel, type ChannelModel, type ConfirmChannel, connect } from "amqplib";
 import type { ConnectorContext } from "../../src/contracts/connector.js";
-import { withDeadline } from "../../src/contracts/deadline.js";
+import { untilAborted, withDeadline } from "../../src/contracts/deadline.js";
 import { formatDuration } from "../../src/contracts/units.js";
 import { RepcastError } from "../../src/model/errors.js";
 import { endpointOf } from "./endpoint.js";
 import { openingFailure, replyText } from "./failures.js";
 import { frameSizeOf } from "./frame-size.js";
-import type { Options, Target } from "./settings.js";
+import type { Options } from "./settings.js";
 
-type Context = ConnectorContext<Options, Target>;
+type Context = Omit<ConnectorContext<Options, unknown>, "target">;
 
 const MAX_HEARTBEAT_SECONDS = 0xffff;
 
@@ -88,6 +88,16 @@ export class Broker {
     }
   }
 
+  /** Rejects once the connection has ended. */
+  async ended(): Promise<never> {
+    await untilAborted(this.life.signal);
+    throw this.life.signal.reason;
+  }
+
+  openChannel(): Promise<Channel> {
+    return this.watch(this.model.createChannel(), "opening a channel");
+  }
+
   noteProgress(): void {
     this.deadline?.refresh();
   }
@@ -98,7 +108,7 @@ export class Broker {
 
   /** Makes a request on a channel of its own, because the broker answers "no" by closing the channel. */
   async request(what: string, send: (channel: Channel) => Promise<unknown>): Promise<void> {
-    const channel = await this.watch(this.model.createChannel(), "opening a channel");
+    const channel = await this.openChannel();
     // The request is rejected with the same error.
     channel.on("error", () => {});
     await this.watch(send(channel), what);
@@ -129,7 +139,7 @@ export class Broker {
     this.context.onBlocked(reason);
   }
 
-  private end(reason: unknown): void {
+  end(reason: unknown): void {
     this.life.abort(reason);
     this.abortListener[Symbol.dispose]();
     if (this.isBlocked) this.setBlocked(null);

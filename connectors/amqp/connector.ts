@@ -1,6 +1,6 @@
 import type { Connector, Receipt, Refusal } from "../../src/contracts/connector.js";
 import { RepcastError } from "../../src/model/errors.js";
-import type { Address, Message } from "../../src/model/message.js";
+import { type Address, bodyBytes, type Message } from "../../src/model/message.js";
 import type { Broker } from "./broker.js";
 import { addressFault, envelopeFault } from "./envelope.js";
 import { exceededLimit, publishingFailure } from "./failures.js";
@@ -71,7 +71,7 @@ export class AmqpConnector implements Connector {
   private nextRun(messages: readonly Message[]): Run | string {
     let count = 0;
     for (const message of messages) {
-      const bytes = Buffer.byteLength(message.body);
+      const bytes = bodyBytes(message);
       const fault = this.sizeFault(bytes) ?? envelopeFault(message, this.broker.frameSize);
       if (fault || bytes > this.largestConfirmedBytes) {
         if (count === 0) return fault ?? { messages: [message], largestBytes: bytes };

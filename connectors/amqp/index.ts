@@ -1,9 +1,11 @@
 import type { ConnectorKind } from "../../src/contracts/connector.js";
+import type { ListenerKind } from "../../src/contracts/listener.js";
 import type { Address } from "../../src/model/message.js";
 import { Broker } from "./broker.js";
 import { AmqpConnector } from "./connector.js";
 import { endpointOf } from "./endpoint.js";
-import { type Options, options, type Target, target } from "./settings.js";
+import { AmqpListener } from "./listener.js";
+import { type Options, type Origin, options, origin, type Target, target } from "./settings.js";
 
 const DEFAULT_ROUTING_KEY = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
 
@@ -26,3 +28,10 @@ const amqp: ConnectorKind<Options, Target> = {
 };
 
 export default amqp;
+
+export const listener: ListenerKind<Options, Origin> = {
+  origin,
+  addressOf: ({ queue }) => ({ queue }),
+  open: async (context) =>
+    new AmqpListener(await Broker.connect({ ...context, onBlocked: () => undefined }), context.origin),
+};

@@ -1,6 +1,6 @@
 import type { ConfirmChannel, Message as Returned } from "amqplib";
 import { RepcastError } from "../../src/model/errors.js";
-import type { Message } from "../../src/model/message.js";
+import { encodingOf, type Message } from "../../src/model/message.js";
 import type { Broker } from "./broker.js";
 import { publishOptions, type Route, routeOf } from "./envelope.js";
 
@@ -82,7 +82,13 @@ export class Publisher {
   /** Tells whether the channel has room for more. */
   private send(message: Message, onConfirm: (error: Error | null) => void): boolean {
     const { exchange, routingKey } = routeOf(message.address);
-    return this.channel.publish(exchange, routingKey, Buffer.from(message.body), publishOptions(message), onConfirm);
+    return this.channel.publish(
+      exchange,
+      routingKey,
+      Buffer.from(message.body, encodingOf(message)),
+      publishOptions(message),
+      onConfirm,
+    );
   }
 }
 

@@ -31,5 +31,11 @@ export const target = z
     }
   });
 
+export const origin = z.strictObject({
+  queue: z.string().min(1).max(255),
+  create: z.union([z.boolean(), creation.omit({ type: true })]).default(true),
+});
+
+export type Origin = z.infer<typeof origin>;
 export type Options = z.infer<typeof options>;
 export type Target = z.infer<typeof target>;

@@ -8,9 +8,12 @@ import { RepcastError } from "../../src/model/errors.js";
 import { type Endpoint, endpointOf } from "./endpoint.js";
 import { closingFailure, transportFailure } from "./failures.js";
 import { connectOver } from "./rhea-internals.js";
-import type { Options, Target } from "./settings.js";
+import type { Options } from "./settings.js";
 
-type Context = ConnectorContext<Options, Target>;
+interface Context extends Omit<ConnectorContext<Options, unknown>, "target"> {
+  /** With a link's name, it names a durable subscription. */
+  readonly clientId?: string;
+}
 
 /** Credit runs out for a moment in any burst, which is not worth a report. */
 const BLOCKED_AFTER_MS = 500;
@@ -29,6 +32,8 @@ export class Broker {
   private readonly socket: Socket;
   private readonly silence: NodeJS.Timeout;
   private readonly abortListener: Disposable;
+  /** Told of the failure that ends it. */
+  onEnd?: (failure: RepcastError) => void;
   private failure: RepcastError | undefined;
   private wakeWaiter: (() => void) | undefined;
 
@@ -42,7 +47,7 @@ export class Broker {
     this.socket = openSocket(endpoint);
     this.socket.on("data", () => this.silence.refresh());
     // The protocol advises announcing half of the real threshold.
-    this.connection = connectOver(this.socket, endpoint, Math.ceil(timeoutMs / 2));
+    this.connection = connectOver(this.socket, endpoint, Math.ceil(timeoutMs / 2), context.clientId);
     this.session = this.connection.create_session();
     this.session.begin();
     this.abortListener = addAbortListener(signal, () => this.end(cancelled()));
@@ -55,7 +60,8 @@ export class Broker {
       .on("disconnected", ({ error }: EventContext) => onBroken(error))
       .on("connection_close", ({ error }: EventContext) => onClosed(error))
       .on("session_close", ({ session }: EventContext) => onClosed(session?.error));
-    for (const event of ["session_open", "sender_open", "sender_flow"]) this.connection.on(event, () => this.wake());
+    for (const event of ["session_open", "sender_open", "sender_flow", "receiver_open"])
+      this.connection.on(event, () => this.wake());
   }
 
   static async connect(context: Context): Promise<Broker> {
@@ -122,6 +128,7 @@ export class Broker {
     this.abortListener[Symbol.dispose]();
     // rhea stops its timers on a socket's error, but not on its closing.
     this.socket.destroy(new Error("the connection was given up"));
+    this.onEnd?.(failure);
     this.wake();
   }
 

@@ -10,6 +10,7 @@ const CODE = {
   smallUlong: 0x53,
   uint: 0x70,
   timestamp: 0x83,
+  binary: 0xb0,
   list: 0xd0,
   map: 0xd1,
 } as const;
@@ -79,6 +80,13 @@ export class Encoder {
     this.open(width > 1 ? TEXT_CODES[kind].long : TEXT_CODES[kind].short, room);
     const length = this.space.write(value, this.at + width);
     this.at = this.space.writeUIntBE(length, this.at, width) + length;
+    return this;
+  }
+
+  binary(base64: string): this {
+    this.open(CODE.binary, base64.length);
+    const length = this.space.write(base64, this.at + 4, "base64");
+    this.at = this.space.writeUInt32BE(length, this.at) + length;
     return this;
   }
 

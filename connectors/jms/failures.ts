@@ -15,6 +15,8 @@ export const describe = ({ description, condition }: AmqpError): string =>
 const isUnauthorized = ({ condition, description = "" }: AmqpError): boolean =>
   condition === "amqp:unauthorized-access" || /AMQ229(031|032|213)/.test(description);
 
+const CREATE_IT = "Create it (anycast for a queue, multicast for a topic), or let the broker auto-create it.";
+
 const setup = (problem: string, remedy: string): RepcastError => new RepcastError("setup", problem, remedy);
 
 /** Explains why the broker closed the link to `destination`, or rejected a message for it. */
@@ -24,8 +26,19 @@ export function destinationFailure(error: AmqpError, destination: string): Repca
     return setup(problem, "Grant the user's role send, and createAddress and createDurableQueue if it is missing.");
   }
   if (error.condition === "amqp:not-found") {
-    return setup(problem, "Create it (anycast for a queue, multicast for a topic), or let the broker auto-create it.");
+    return setup(problem, CREATE_IT);
   }
+  return new RepcastError("transient", problem);
+}
+
+/** Explains why the broker closed the link from `origin`. */
+export function originFailure(error: AmqpError, origin: string): RepcastError {
+  const problem = `the broker refused to give the messages of ${origin}: ${describe(error)}`;
+  if (isUnauthorized(error))
+    return setup(problem, "Grant the user's role consume, and createDurableQueue for a topic.");
+  if (error.condition === "amqp:invalid-field")
+    return new RepcastError("configuration", problem, "Correct from.selector.");
+  if (error.condition === "amqp:not-found") return setup(problem, CREATE_IT);
   return new RepcastError("transient", problem);
 }
 

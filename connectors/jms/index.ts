@@ -1,11 +1,13 @@
 import type { ConnectorKind } from "../../src/contracts/connector.js";
+import type { ListenerKind } from "../../src/contracts/listener.js";
 import type { Address } from "../../src/model/message.js";
 import { FORBIDDEN_IN_NAMES } from "./address.js";
 import { Broker } from "./broker.js";
 import { JmsConnector } from "./connector.js";
 import { requireArtemis } from "./duplicates.js";
 import { endpointOf } from "./endpoint.js";
-import { type Options, options, type Target, target } from "./settings.js";
+import { JmsListener } from "./listener.js";
+import { type Options, type Origin, options, origin, type Target, target } from "./settings.js";
 
 /** A JMS broker, over AMQP 1.0. */
 const jms: ConnectorKind<Options, Target> = {
@@ -35,3 +37,17 @@ const jms: ConnectorKind<Options, Target> = {
 };
 
 export default jms;
+
+export const listener: ListenerKind<Options, Origin> = {
+  origin,
+  addressOf({ queue, topic, selector, durable, clientId }): Address {
+    const given = Object.entries({ queue, topic, selector, durable, clientId }).filter(
+      ([, value]) => value !== undefined,
+    );
+    return Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
+  },
+  async open(context): Promise<JmsListener> {
+    const { topic, clientId = topic && `repcast-${context.name}` } = context.origin;
+    return new JmsListener(await Broker.connect({ ...context, clientId, onBlocked: () => undefined }), context.origin);
+  },
+};

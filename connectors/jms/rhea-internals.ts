@@ -1,5 +1,13 @@
 import type { Socket } from "node:net";
-import rhea, { type AmqpError, type Connection, type ConnectionOptions, type Delivery, type Sender } from "rhea";
+import rhea, {
+  type AmqpError,
+  type Connection,
+  type ConnectionOptions,
+  type Delivery,
+  type Receiver,
+  type Sender,
+  type Source,
+} from "rhea";
 import type { Endpoint } from "./endpoint.js";
 
 /** rhea's own PLAIN counts characters for bytes, which cuts short a password that is not ASCII. */
@@ -10,7 +18,7 @@ function saslMechanisms({ user, password }: Endpoint): object {
 }
 
 /** Speaks AMQP on a socket that the caller owns, and so can destroy. */
-export function connectOver(socket: Socket, endpoint: Endpoint, idleTimeoutMs: number): Connection {
+export function connectOver(socket: Socket, endpoint: Endpoint, idleTimeoutMs: number, clientId?: string): Connection {
   const { host, port, tls } = endpoint;
   const connect = (_port: number, _host: string, _options: unknown, onReady: () => void): Socket =>
     socket.once(tls ? "secureConnect" : "connect", onReady);
@@ -24,7 +32,7 @@ export function connectOver(socket: Socket, endpoint: Endpoint, idleTimeoutMs: n
     sasl_mechanisms: saslMechanisms(endpoint),
     connection_details: () => ({ host, port, connect }),
   };
-  return rhea.create_container().connect(options);
+  return rhea.create_container(clientId === undefined ? undefined : { id: clientId }).connect(options);
 }
 
 /**
@@ -41,3 +49,8 @@ export function outcomeOf({ remote_state: state }: Delivery): { name: string | u
   const type = state?.constructor as { composite_type?: string } | undefined;
   return { name: type?.composite_type, error: state?.error ?? {} };
 }
+
+/** How many more messages the broker may send on this link. */
+export const creditOf = (receiver: Receiver): number => (receiver as unknown as { credit: number }).credit;
+
+export const selectorFilter = (selector: string): Source["filter"] => rhea.filter.selector(selector);

@@ -27,5 +27,21 @@ export const target = z
   })
   .refine(({ queue, topic }) => (queue === undefined) !== (topic === undefined), "needs either queue or topic");
 
+export const origin = z
+  .strictObject({
+    queue: z.string().min(1).optional(),
+    topic: z.string().min(1).optional(),
+    selector: z.string().trim().min(1, "must not be empty").optional(),
+    /** A name, or false for a subscription that ends with the connection. */
+    durable: z.union([z.boolean(), z.string().min(1)]).optional(),
+    clientId: z.string().min(1).optional(),
+  })
+  .refine(({ queue, topic }) => (queue === undefined) !== (topic === undefined), "needs either queue or topic")
+  .refine(({ queue, durable }) => queue === undefined || durable === undefined, {
+    path: ["durable"],
+    error: "goes with topic: a queue keeps its messages anyway",
+  });
+
+export type Origin = z.infer<typeof origin>;
 export type Options = z.infer<typeof options>;
 export type Target = z.infer<typeof target>;

@@ -57,7 +57,7 @@ export class Admin {
     if (code === ErrorCode.topicNotAuthorized) throw brokerError(`take messages for the topic ${topic}`, code);
   }
 
-  private async layoutOf(topic: string): Promise<Layout> {
+  async layoutOf(topic: string): Promise<Layout> {
     const broker = await this.cluster.anyBroker();
     const metadata = await broker.call("Metadata", { topics: [topic], allowAutoTopicCreation: false });
     const { topicErrorCode: code = ErrorCode.unknownTopic, partitionMetadata = [] } = metadata.topicMetadata[0] ?? {};
@@ -72,7 +72,7 @@ export class Admin {
     };
   }
 
-  private async create(topic: string, how: { controller?: Endpoint; validateOnly: boolean }): Promise<void> {
+  async create(topic: string, how: { controller?: Endpoint; validateOnly: boolean }): Promise<void> {
     if (!this.creation) {
       const remedy = "Create it, or remove create: false from the subscription.";
       throw new RepcastError("setup", `the Kafka topic ${topic} does not exist`, remedy);

@@ -43,7 +43,7 @@ export class Broker {
     return this.request(`asking ${this.name} for ${name}`, () => this.wire.call(name, question));
   }
 
-  fetch(question: FetchQuestion): Promise<FetchAnswer> {
+  fetch(question: FetchQuestion): Promise<FetchAnswer[]> {
     return this.request(`reading from ${this.name}`, () => this.wire.fetch(question));
   }
 

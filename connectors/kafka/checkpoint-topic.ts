@@ -62,8 +62,8 @@ export class CheckpointTopic {
   /** Throws unless marks would last in the topic and can be read back. False if it does not exist. */
   private async inspect(): Promise<boolean> {
     const broker = await this.cluster.anyBroker();
-    const trial = await broker.fetch({ topic: this.name, partition: NO_SUCH_PARTITION, offset: 0, maxBytes: 0 });
-    if (trial.errorCode === ErrorCode.topicNotAuthorized) throw this.missingRight("Read");
+    const [trial] = await broker.fetch({ topic: this.name, offsets: [[NO_SUCH_PARTITION, 0]], maxBytes: 0 });
+    if (trial?.errorCode === ErrorCode.topicNotAuthorized) throw this.missingRight("Read");
     const { errorCode, values } = await this.admin.configOf(this.name, ["cleanup.policy", "compression.type"]);
     if (errorCode === ErrorCode.unknownTopic) return false;
     if (errorCode === ErrorCode.topicNotAuthorized) throw this.missingRight("DescribeConfigs");

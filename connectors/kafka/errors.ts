@@ -9,7 +9,7 @@ const CHECK_CREATE: Advice = ["setup", "Correct the subscription's to.create, or
 const ADVICE: Readonly<Record<number, Advice>> = {
   [ErrorCode.topicNotAuthorized]: [
     "setup",
-    "Grant the user Write on the topic (kafka-acls.sh --add --allow-principal User:NAME --operation Write --topic TOPIC), and Create if it does not exist.",
+    "Grant the user Write on the topic, or Read to read it (kafka-acls.sh --add --allow-principal User:NAME --operation Write --topic TOPIC), and Create if it does not exist.",
   ],
   [ErrorCode.clusterNotAuthorized]: [
     "setup",
@@ -22,6 +22,15 @@ const ADVICE: Readonly<Record<number, Advice>> = {
   [ErrorCode.invalidTransactionTimeout]: [
     "setup",
     "Lower the connection's transactions.timeout, or raise the broker's transaction.max.timeout.ms, which is 15 minutes by default.",
+  ],
+  [ErrorCode.groupNotAuthorized]: [
+    "setup",
+    "Grant the user Read on the group (kafka-acls.sh --add --allow-principal User:NAME --operation Read --group GROUP).",
+  ],
+  [ErrorCode.inconsistentGroupProtocol]: ["setup", "Another program uses this group. Name another in from.group."],
+  [ErrorCode.invalidSessionTimeout]: [
+    "setup",
+    "Keep the connection's timeout within the broker's group.min.session.timeout.ms and its maximum.",
   ],
   [ErrorCode.invalidTopic]: ["setup", "Choose another name in the subscription's to.topic."],
   [ErrorCode.invalidPartitions]: CHECK_CREATE,

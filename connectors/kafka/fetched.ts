@@ -1,12 +1,12 @@
-import { gunzipSync } from "node:zlib";
 import { RepcastError } from "../../src/model/errors.js";
 import { AT, Attribute, checksumOf, MAGIC } from "./batch-layout.js";
+import { uncompressed } from "./compression.js";
 import type { FetchAnswer } from "./protocol.js";
 
-/** No request that Repcast sends is larger. */
-const LARGEST_BATCH_BYTES = 100 * 2 ** 20;
-
 export interface StoredRecord {
+  readonly offset: number;
+  readonly timeMs: number;
+  readonly headers: readonly (readonly [name: string, value: Buffer | null])[];
   readonly key: Buffer | null;
   readonly value: Buffer | null;
 }
@@ -32,19 +32,14 @@ function* wholeBatches(bytes: Buffer): Generator<Buffer> {
   }
 }
 
-function uncompressedRecords(batch: Buffer): Buffer {
-  const codec = batch.readInt16BE(AT.attributes) & Attribute.codec;
-  const bytes = batch.subarray(AT.records);
-  if (codec === 0) return bytes;
-  if (codec === Attribute.gzip) return gunzipSync(bytes, { maxOutputLength: LARGEST_BATCH_BYTES });
-  const remedy = "Keep other producers out of the topic, and name a new one in the connection's checkpointTopic.";
-  throw new RepcastError("setup", "a record batch has a compression other than gzip", remedy);
-}
-
 function recordsOf(batch: Buffer): StoredRecord[] {
   const count = batch.readInt32BE(AT.count);
   if (count === 0) return [];
-  const bytes = uncompressedRecords(batch);
+  const bytes = uncompressed(batch.readInt16BE(AT.attributes) & Attribute.codec, batch.subarray(AT.records));
+  const [baseOffset, baseMs] = [AT.baseOffset, AT.baseTimestamp].map((at) => Number(batch.readBigInt64BE(at))) as [
+    number,
+    number,
+  ];
   let at = 0;
   const varint = (): number => {
     let zigzag = 0;
@@ -62,13 +57,12 @@ function recordsOf(batch: Buffer): StoredRecord[] {
   };
   return Array.from({ length: count }, () => {
     const end = varint() + at;
-    // The attributes, and the deltas of the timestamp and the offset.
+    // The attributes.
     at++;
-    varint();
-    varint();
-    const record = { key: field(), value: field() };
+    const [timeMs, offset, key, value] = [baseMs + varint(), baseOffset + varint(), field(), field()];
+    const headers = Array.from({ length: varint() }, () => [String(field()), field()] as const);
     at = end;
-    return record;
+    return { offset, timeMs, key, value, headers };
   });
 }
 

@@ -1,6 +1,16 @@
 import type { ConnectorKind } from "../../src/contracts/connector.js";
+import type { ListenerKind } from "../../src/contracts/listener.js";
+import type { Address } from "../../src/model/message.js";
 import { validateOnce } from "./once.js";
-import { accessOf, type Options, optionsSchema, type Target, targetSchema } from "./settings.js";
+import {
+  accessOf,
+  type Options,
+  type Origin,
+  optionsSchema,
+  originSchema,
+  type Target,
+  targetSchema,
+} from "./settings.js";
 
 const DEFAULT_TOPICS = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
 
@@ -22,3 +32,10 @@ const kafka: ConnectorKind<Options, Target> = {
 };
 
 export default kafka;
+
+export const listener: ListenerKind<Options, Origin> = {
+  origin: originSchema,
+  addressOf: ({ topic, group }): Address => (group === undefined ? { topic } : { topic, group }),
+  isGrouped: ({ group }) => group !== undefined,
+  open: async (context) => (await import("./consumer/listener.js")).KafkaListener.open(context),
+};

@@ -4,6 +4,7 @@
  */
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
+import type { AssignerProtocol } from "kafkajs";
 import { LONGEST_TIMER_MS } from "../../src/contracts/deadline.js";
 import { type Calls, type FetchAnswer, type FetchQuestion, Isolation, type ProduceAnswer } from "./protocol.js";
 import type { Access, Endpoint } from "./settings.js";
@@ -38,22 +39,27 @@ export function isLoginRefusal(error: unknown): boolean {
   return type === "UNSUPPORTED_SASL_MECHANISM" || type === "ILLEGAL_SASL_STATE";
 }
 
-/** An answer for one partition. kafkajs's decoder drops empty batches, so a reader could not get past them. */
-function decodeFetchAnswer(payload: Buffer): FetchAnswer {
+/** An answer for one topic. kafkajs's decoder drops empty batches, so a reader could not get past them. */
+function decodeFetchAnswers(payload: Buffer): FetchAnswer[] {
   const decoder = new Decoder(payload);
-  // The throttle time and the count of topics, the topic's name, the count of partitions and the partition's index.
-  decoder.forward(8);
+  // The throttle time.
+  decoder.forward(4);
+  if (decoder.readInt32() === 0) return [];
   decoder.readString();
-  decoder.forward(8);
-  const errorCode = decoder.readInt16();
-  // The high watermark and the last stable offset.
-  decoder.forward(16);
-  const aborted = decoder.readArray(() => ({
-    producerId: BigInt(decoder.readInt64().toString()),
-    firstOffset: Number(decoder.readInt64().toString()),
-  }));
-  return { errorCode, aborted, batches: decoder.readBytes() ?? Buffer.alloc(0) };
+  return decoder.readArray(() => {
+    const [partition, errorCode] = [decoder.readInt32(), decoder.readInt16()];
+    // The high watermark and the last stable offset.
+    decoder.forward(16);
+    const aborted = decoder.readArray(() => ({
+      producerId: BigInt(decoder.readInt64().toString()),
+      firstOffset: Number(decoder.readInt64().toString()),
+    }));
+    return { partition, errorCode, aborted, batches: decoder.readBytes() ?? Buffer.alloc(0) };
+  });
 }
+
+/** What the members of a consumer group tell each other, in the form that Kafka's tools can show. */
+export const { MemberMetadata, MemberAssignment }: typeof AssignerProtocol = internal("consumer/assignerProtocol");
 
 /** One socket to one broker. It has no timeouts of its own, and never reconnects. */
 export class Wire {
@@ -115,17 +121,19 @@ export class Wire {
     return this.connection.send({ request, response: { decode: response.decode, parse: asItIs } });
   }
 
-  /** Reads below the last stable offset, without waiting for more. */
-  async fetch({ topic, partition, offset, maxBytes }: FetchQuestion): Promise<FetchAnswer> {
+  /** Reads below the last stable offset. */
+  async fetch({ topic, offsets, maxBytes, waitMs = 0 }: FetchQuestion): Promise<FetchAnswer[]> {
     await this.connection.authenticate();
     const { request } = requests.Fetch.protocol({ version: FETCH_VERSION })({
       isolationLevel: Isolation.committed,
-      maxWaitTime: 0,
-      minBytes: 0,
+      maxWaitTime: waitMs,
+      minBytes: waitMs > 0 ? 1 : 0,
       maxBytes,
-      topics: [{ topic, partitions: [{ partition, fetchOffset: offset, maxBytes }] }],
+      topics: [
+        { topic, partitions: offsets.map(([partition, fetchOffset]) => ({ partition, fetchOffset, maxBytes })) },
+      ],
     });
-    return this.connection.send({ request, response: { decode: decodeFetchAnswer, parse: asItIs } });
+    return this.connection.send({ request, response: { decode: decodeFetchAnswers, parse: asItIs } });
   }
 
   /** Sends a finished request as it is: `send` would copy it twice, each time into a buffer of up to double its size. */

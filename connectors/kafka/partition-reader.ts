@@ -75,8 +75,13 @@ export class PartitionReader {
 
   private async batchesFrom(offset: number): Promise<StoredBatch[]> {
     const { topic, index: partition } = this.partition;
-    const answer = await this.leader.fetch({ topic: topic.name, partition, offset, maxBytes: FETCH_BYTES });
-    if (answer.errorCode !== ErrorCode.none) throw brokerError(`read ${this.name}`, answer.errorCode);
+    const [answer] = await this.leader.fetch({
+      topic: topic.name,
+      offsets: [[partition, offset]],
+      maxBytes: FETCH_BYTES,
+    });
+    if (answer?.errorCode !== ErrorCode.none)
+      throw brokerError(`read ${this.name}`, answer?.errorCode ?? ErrorCode.unknownTopic);
     return within(this.name, () => [...committedBatches(answer)]);
   }
 

@@ -3,6 +3,7 @@ import type { Endpoint } from "./settings.js";
 
 export const ErrorCode = {
   none: 0,
+  offsetOutOfRange: 1,
   unknownTopic: 3,
   leaderNotAvailable: 5,
   messageTooLarge: 10,
@@ -12,7 +13,13 @@ export const ErrorCode = {
   invalidTopic: 17,
   largerThanSegment: 18,
   notEnoughReplicas: 19,
+  illegalGeneration: 22,
+  inconsistentGroupProtocol: 23,
+  unknownMember: 25,
+  invalidSessionTimeout: 26,
+  rebalancing: 27,
   topicNotAuthorized: 29,
+  groupNotAuthorized: 30,
   clusterNotAuthorized: 31,
   topicExists: 36,
   invalidPartitions: 37,
@@ -26,10 +33,12 @@ export const ErrorCode = {
   concurrentTransactions: 51,
   transactionalIdNotAuthorized: 53,
   notAttempted: 55,
+  memberIdRequired: 79,
   invalidRecord: 87,
 } as const;
 
 export const TOPIC_RESOURCE = 2;
+export const GROUP_COORDINATOR = 0;
 export const TRANSACTION_COORDINATOR = 1;
 export const Isolation = { uncommitted: 0, committed: 1 } as const;
 /** What ListOffsets takes in place of a time. */
@@ -69,6 +78,21 @@ interface NewTopic {
   readonly configEntries: readonly { name: string; value: string }[];
 }
 
+export interface PartitionOffset extends Outcome {
+  readonly partition: number;
+  readonly offset: string;
+}
+
+interface Member {
+  readonly groupId: string;
+  readonly memberId: string;
+}
+
+export interface JoinedMember {
+  readonly memberId: string;
+  readonly memberMetadata: Buffer;
+}
+
 export interface Calls {
   ApiVersions: { question: object; answer: Outcome };
   InitProducerId: {
@@ -77,7 +101,7 @@ export interface Calls {
   };
   /** FindCoordinator, under its first name. */
   GroupCoordinator: {
-    question: { groupId: string; coordinatorType: typeof TRANSACTION_COORDINATOR };
+    question: { groupId: string; coordinatorType: typeof GROUP_COORDINATOR | typeof TRANSACTION_COORDINATOR };
     answer: Outcome & { coordinator: Endpoint };
   };
   AddPartitionsToTxn: {
@@ -99,14 +123,41 @@ export interface Calls {
       isolationLevel?: number;
       topics: { topic: string; partitions: { partition: number; timestamp?: number }[] }[];
     };
-    answer: { responses: { partitions: (Outcome & { offset: string })[] }[] };
+    answer: { responses: { partitions: PartitionOffset[] }[] };
+  };
+  JoinGroup: {
+    question: Member & {
+      sessionTimeout: number;
+      rebalanceTimeout: number;
+      protocolType: "consumer";
+      groupProtocols: { name: string; metadata: Buffer }[];
+    };
+    answer: Outcome & { generationId: number; leaderId: string; memberId: string; members: JoinedMember[] };
+  };
+  SyncGroup: {
+    question: Member & { generationId: number; groupAssignment: { memberId: string; memberAssignment: Buffer }[] };
+    answer: Outcome & { memberAssignment: Buffer };
+  };
+  Heartbeat: { question: Member & { groupGenerationId: number }; answer: Outcome };
+  LeaveGroup: { question: Member; answer: Outcome };
+  OffsetFetch: {
+    question: { groupId: string; topics: { topic: string; partitions: { partition: number }[] }[] };
+    answer: Outcome & { responses: { partitions: PartitionOffset[] }[] };
+  };
+  OffsetCommit: {
+    question: Member & {
+      groupGenerationId: number;
+      topics: { topic: string; partitions: { partition: number; offset: number }[] }[];
+    };
+    answer: { responses: { partitions: Outcome[] }[] };
   };
 }
 
 export interface FetchQuestion {
   readonly topic: string;
-  readonly partition: number;
-  readonly offset: number;
+  readonly offsets: readonly (readonly [partition: number, offset: number])[];
+  /** How long the broker may wait for something to give. */
+  readonly waitMs?: number;
   /** A first batch that is larger comes whole all the same. */
   readonly maxBytes: number;
 }
@@ -117,6 +168,7 @@ export interface AbortedTransaction {
 }
 
 export interface FetchAnswer extends Outcome {
+  readonly partition: number;
   /** Those that overlap the batches, in no order. */
   readonly aborted: readonly AbortedTransaction[];
   /** As they are in the log. The last may be cut short. */

@@ -30,7 +30,7 @@ export class RecordBatch {
   /** Adds the message, unless that would make the batch larger than `limitBytes`. */
   add(message: Message, limitBytes = Number.POSITIVE_INFINITY): boolean {
     const { records, runs, messages } = this;
-    if (message.body.length > limitBytes) return false;
+    if (message.body.length > limitBytes && !message.isBinary) return false;
     const start = records.end;
     if (messages.length === 0) records.skip(AT.records);
     records.add(message, messages.length);

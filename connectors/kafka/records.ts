@@ -56,7 +56,7 @@ export class Records {
     this.end += bytes;
   }
 
-  add({ id, key, body, properties, isTombstone }: Message, offsetDelta: number): void {
+  add({ id, key, body, properties, isTombstone, isBinary }: Message, offsetDelta: number): void {
     const [start, width] = [this.end, varintBytes(this.lastRecordBytes)];
     this.reserve(2 + 2 * MOST_VARINT_BYTES);
     // The attributes and the timestamp's delta.
@@ -64,7 +64,8 @@ export class Records {
     this.space[start + width + 1] = 0;
     this.end = writeVarint(this.space, start + width + 2, offsetDelta);
     this.field(key);
-    this.field(isTombstone ? null : body);
+    if (isBinary) this.bytes(Buffer.from(body, "base64"));
+    else this.field(isTombstone ? null : body);
     const isShared = properties === this.properties;
     if (!isShared) this.propertyCount = Object.keys(properties).length;
     this.end = writeVarint(this.space, this.end, 1 + this.propertyCount);
@@ -102,6 +103,12 @@ export class Records {
     const [start, width] = [this.end, varintBytes(text.length)];
     this.end = start + width + writeText(this.space, start + width, text);
     this.prefix(start, width);
+  }
+
+  private bytes(value: Buffer): void {
+    this.reserve(MOST_VARINT_BYTES + value.length);
+    this.end = writeVarint(this.space, this.end, value.length);
+    this.end += value.copy(this.space, this.end);
   }
 
   /** Puts the length of what was written in front of it, where `guessedWidth` bytes were left for that. */

@@ -57,6 +57,19 @@ export const targetSchema = z.strictObject({
   tombstones: z.boolean().default(false),
 });
 
+export const originSchema = z.strictObject({
+  topic: z
+    .string()
+    .refine(
+      isUsableTopicName,
+      "must be 1 to 249 ASCII letters, digits, dots, hyphens and underscores, and not Kafka's own",
+    ),
+  group: z.string().min(1, "must not be empty").max(255).optional(),
+  offset: z.enum(["earliest", "latest"]).default("earliest"),
+  create: z.union([z.boolean(), topicSettings]).default(true),
+});
+
+export type Origin = z.infer<typeof originSchema>;
 export type Options = z.infer<typeof optionsSchema>;
 export type Target = z.infer<typeof targetSchema>;
 

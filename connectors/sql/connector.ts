@@ -138,6 +138,8 @@ export class SqlConnector implements Connector, Journal {
     const tasks: Task[] = [];
     for (const step of steps) {
       const { change, address, statements } = step;
+      // A delete or a truncate from a bus may not have the columns that a new table needs.
+      if (!statements && !change.new && !schema.known(change.table, address) && (await schema.lacks(address))) continue;
       const mapping = statements
         ? undefined
         : (schema.known(change.table, address) ?? (await schema.map(change.table, address)));

@@ -63,7 +63,7 @@ export function misfit(shape: TableShape, table: TargetTable, earlier?: TableSha
     const column = filled[index];
     if (column && filled.indexOf(column) !== index)
       return `two columns of ${source} would go to ${column.name} of the destination's ${target}. Rename one with columns.rename`;
-    if (column && !holds(column.type.kind, type.kind))
+    if (column && !type.guessedFrom && !holds(column.type.kind, type.kind))
       return `${name} of ${source} is ${type.name}, which the destination's ${target} cannot keep as ${column.sqlType}. Change its type there`;
   }
   const key = shape.key.map((index) => filled[index]?.name ?? shape.columns[index]?.name ?? "");

@@ -10,6 +10,7 @@ import {
   type TargetTable,
 } from "./database.js";
 import { counterparts, keyOf } from "./fit.js";
+import { adapted } from "./guesses.js";
 
 /** A column of the source, and the one that it is written to. */
 export interface Link {
@@ -60,7 +61,9 @@ export class Mapping {
     const targets = counterparts(shape, table);
     const all = shape.columns.map(({ type }, index): Link => {
       const column = targets[index] as TargetColumn;
-      const encode = unrounded(grammar.encoder(type, column.type), type, column);
+      const { from, adapt } = adapted(type, column);
+      const write = unrounded(grammar.encoder(from, column.type), from, column);
+      const encode = adapt ? (text: string): Bound => write(adapt(text)) : write;
       return { index, column, sql: grammar.quote(column.name), encode };
     });
     this.sql = sqlNameOf(grammar, table);

@@ -1,4 +1,4 @@
-import { type Row, roughRowBytes } from "../../src/model/change.js";
+import { type Row, roughRowBytes, valueAt } from "../../src/model/change.js";
 import { type Action, movesRow } from "./actions.js";
 import { isWhole, type Mapping } from "./mapping.js";
 
@@ -28,6 +28,21 @@ function keyText({ key }: Mapping, row: Row): string | undefined {
   return values.every((value) => typeof value === "string") ? JSON.stringify(values) : undefined;
 }
 
+/** A delete from a bus may have only its key's columns, and so another shape than the changes around it. */
+function translated(action: Action, to: Mapping): Action | undefined {
+  const { key, shape } = action.mapping;
+  const identity = (mapping: Mapping): string =>
+    JSON.stringify(mapping.key.map(({ index }) => mapping.shape.columns[index]));
+  if (action.kind !== "delete" || key.length === 0 || identity(action.mapping) !== identity(to)) return undefined;
+  const old = to.shape.columns.map(({ name }) =>
+    valueAt(
+      action.old,
+      shape.columns.findIndex((column) => column.name === name),
+    ),
+  );
+  return { kind: "delete", mapping: to, old };
+}
+
 const merged = (earlier: Row, later: Row): Row =>
   isWhole(later)
     ? later
@@ -45,7 +60,8 @@ export class NetChanges {
   add(action: Action): boolean {
     const { mapping } = action;
     const table = this.tables.get(mapping.name) ?? { mapping, isTruncated: false, rows: new Map() };
-    if (table.mapping !== mapping || mapping.needsEachChange || !this.join(table, action)) return false;
+    const own = table.mapping === mapping ? action : translated(action, table.mapping);
+    if (!own || mapping.needsEachChange || !this.join(table, own)) return false;
     this.tables.set(mapping.name, table);
     return true;
   }

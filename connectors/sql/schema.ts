@@ -25,6 +25,10 @@ export class Schema {
     return fixed?.shape === shape ? fixed : this.mappingsOf(shape).get(qualifiedName(this.database.tableAt(address)));
   }
 
+  async lacks(address: Address): Promise<boolean> {
+    return (await this.database.describe(this.database.tableAt(address))) === undefined;
+  }
+
   async map(shape: TableShape, address: Address): Promise<Mapping> {
     const { database } = this;
     const name = database.tableAt(address);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { loadConfig, loadOutline, subscriptionNamed } from "../config/load.js";
+import { loadConfig, loadOutline, subscriptionWithTables } from "../config/load.js";
 import { RepcastError } from "../model/errors.js";
 import { planSnapshot, type SnapshotOptions } from "../operations/snapshot.js";
 import { snapshotStatus } from "../operations/snapshot-progress.js";
@@ -46,7 +46,7 @@ export default async function snapshot(options: Options, subscription = ""): Pro
   const { dataFolder } = loadOutline(options.config);
   if (options.cancel) return tell(options, { kind: "cancel-snapshot", subscription });
   const config = await loadConfig(options.config);
-  const order = await planSnapshot(subscriptionNamed(config, subscription), options, dataFolder);
+  const order = await planSnapshot(subscriptionWithTables(config, subscription), options, dataFolder);
   await tell(options, { kind: "snapshot", order });
   if (!isLocked(dataFolder)) await print("The agent is not running. It sends the rows when it next runs.");
   else if (options.wait) {

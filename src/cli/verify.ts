@@ -1,4 +1,4 @@
-import { loadConfig, subscriptionNamed } from "../config/load.js";
+import { loadConfig, subscriptionWithTables } from "../config/load.js";
 import { counted } from "../contracts/units.js";
 import { DIFFERENCES } from "../operations/verify/findings.js";
 import { verify as compare, type RowReport, type TableReport } from "../operations/verify/verify.js";
@@ -48,7 +48,7 @@ export default async function verify(options: Options, name = ""): Promise<numbe
   let lag: string | undefined;
   const timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
   await compare(
-    subscriptionNamed(config, name),
+    subscriptionWithTables(config, name),
     config.dataFolder,
     { ...options, timeoutMs },
     {

@@ -1,5 +1,6 @@
 import type { ConnectionSettings } from "../contracts/connection.js";
 import type { ConnectorKind } from "../contracts/connector.js";
+import type { ListenerKind } from "../contracts/listener.js";
 import type { Log } from "../contracts/log.js";
 import type { Reader, ReaderKind } from "../contracts/reader.js";
 import { indexOfName, suggest } from "../contracts/spelling.js";
@@ -15,6 +16,8 @@ const SOURCE_KEYS = Object.keys(sourceSchema.shape);
 export interface Source extends SourceEntry {
   readonly kind: ReaderKind;
   readonly settings: ConnectionSettings<unknown>;
+  /** Set where other agents take over what this one has not delivered, whenever it loses its connection. */
+  readonly isGrouped?: boolean;
 }
 
 export interface Destination {
@@ -25,6 +28,8 @@ export interface Destination {
 export interface Connection {
   readonly source?: Source;
   readonly destination?: Destination;
+  /** For a bus, each of whose queues and topics is a source. */
+  readonly listener?: ListenerKind;
 }
 
 export function openReader(source: Source, log: Log, signal: AbortSignal): Promise<Reader> {
@@ -39,7 +44,9 @@ export function openReader(source: Source, log: Log, signal: AbortSignal): Promi
 }
 
 /** The reader or connector that a URL asks for, and the URL with its scheme in lower case. */
-export async function kindsFor(url: string): Promise<{ url: string; reader?: ReaderKind; connector?: ConnectorKind }> {
+export async function kindsFor(
+  url: string,
+): Promise<{ url: string; reader?: ReaderKind; connector?: ConnectorKind; listener?: ListenerKind }> {
   const [, written = "", rest = ""] = /^([a-z][a-z0-9+.-]*)(:.*)$/is.exec(url) ?? [];
   const name = written.toLowerCase();
   const scheme = SCHEMES.get(name);
@@ -48,11 +55,8 @@ export async function kindsFor(url: string): Promise<{ url: string; reader?: Rea
     const problem = rest.startsWith("://") ? `the URL's scheme ${name}: is unknown` : "the URL has no known scheme";
     throw new RepcastError("configuration", problem, suggest(`${name}:`, known));
   }
-  return {
-    url: name + rest,
-    reader: (await scheme.reader?.())?.default,
-    connector: (await scheme.connector?.())?.default,
-  };
+  const { default: connector, listener } = (await scheme.connector?.()) ?? {};
+  return { url: name + rest, reader: (await scheme.reader?.())?.default, connector, listener };
 }
 
 export async function resolveConnection(
@@ -64,7 +68,7 @@ export async function resolveConnection(
   const path = ["connections", name];
   const place = `${file.placeOf(path)}: ${name}`;
   const { url: written, timeout = DEFAULT_TIMEOUT_MS, ...rest } = typeof entry === "string" ? { url: entry } : entry;
-  const { url, reader, connector } = await kindsFor(written).catch((error: unknown) => {
+  const { url, reader, connector, listener } = await kindsFor(written).catch((error: unknown) => {
     throw error instanceof RepcastError ? error.at(place) : error;
   });
   const sourceKeys = reader ? SOURCE_KEYS : [];
@@ -85,5 +89,6 @@ export async function resolveConnection(
       settings: settingsFor(reader),
     },
     destination: connector && { kind: connector, settings: settingsFor(connector) },
+    listener,
   };
 }

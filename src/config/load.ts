@@ -4,6 +4,7 @@ import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import { type Connection, resolveConnection, type Source } from "./connections.js";
+import { Origins } from "./origins.js";
 import { configSchema, outlineSchema, type QueueSettings } from "./schema.js";
 import { requireOnce, resolveSubscription, type Subscription } from "./subscriptions.js";
 
@@ -46,8 +47,9 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
   for (const [name, entry] of Object.entries(entries.connections)) {
     connections.set(name, await resolveConnection(file, folder, name, entry));
   }
+  const origins = new Origins(file);
   const subscriptions = Object.entries(entries.subscriptions).map(([name, entry]) =>
-    resolveSubscription({ file, connections, classFolder }, name, entry),
+    resolveSubscription({ file, connections, origins, classFolder }, name, entry),
   );
   for (const subscription of subscriptions) {
     const { name, renamedFrom } = subscription;
@@ -78,6 +80,17 @@ export function subscriptionNamed({ subscriptions }: Config, name: string): Subs
   if (found) return found;
   const names = subscriptions.map((one) => one.name);
   throw new RepcastError("configuration", `there is no subscription ${name}`, suggest(name, names));
+}
+
+/** For a command that reads the source's rows. */
+export function subscriptionWithTables(config: Config, name: string): Subscription {
+  const subscription = subscriptionNamed(config, name);
+  if (!subscription.recipe.reception) return subscription;
+  throw new RepcastError(
+    "configuration",
+    `${name} reads a bus, which has no rows`,
+    "Run this where the changes come from.",
+  );
 }
 
 /** The sources that some subscription reads, each with those subscriptions. */

@@ -31,9 +31,13 @@ export const tableEntrySchema = z.strictObject({
 });
 
 export const subscriptionSchema = z.strictObject({
-  from: z.strictObject({
+  // The other keys of `from` belong to a bus, whose own schema checks them.
+  from: z.looseObject({
     connection: text,
-    tables: z.array(z.union([text, tableEntrySchema])).min(1, 'must name a table, or "*.*" for all'),
+    tables: z
+      .array(z.union([text, tableEntrySchema]))
+      .min(1, 'must name a table, or "*.*" for all')
+      .optional(),
     exclude: z.array(text).default([]),
   }),
   operations: z

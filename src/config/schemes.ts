@@ -1,9 +1,10 @@
 import type { ConnectorKind } from "../contracts/connector.js";
+import type { ListenerKind } from "../contracts/listener.js";
 import type { ReaderKind } from "../contracts/reader.js";
 
 interface Scheme {
   reader?(): Promise<{ default: ReaderKind }>;
-  connector?(): Promise<{ default: ConnectorKind }>;
+  connector?(): Promise<{ default: ConnectorKind; listener?: ListenerKind }>;
 }
 
 const postgres: Scheme = {

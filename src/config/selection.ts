@@ -42,7 +42,7 @@ export function resolveSelection(file: YamlFile, path: Path, entry: Subscription
   const patternAt = (text: string, place: Path): TablePattern =>
     within(file.placeOf(place), () => parseTablePattern(text, naming));
   const configured = new Set<string>();
-  const tables = entry.from.tables.map((written, index): TableEntry => {
+  const tables = (entry.from.tables ?? []).map((written, index): TableEntry => {
     const place = [...path, "from", "tables", index];
     const table = typeof written === "string" ? tableEntrySchema.parse({ name: written }) : written;
     const rules = resolveRules(file, place, table, entry.columns.hashKey);

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Outlet } from "../contracts/connector.js";
 import type { Loading } from "../contracts/replica.js";
 import { suggest } from "../contracts/spelling.js";
@@ -11,6 +12,7 @@ import type { Path } from "../yaml/conform.js";
 import type { YamlFile } from "../yaml/yaml-file.js";
 import type { Connection, Destination, Source } from "./connections.js";
 import { requireLoadable } from "./loading.js";
+import { type Inbound, type Origins, requireNoCircle } from "./origins.js";
 import type { SubscriptionEntry } from "./schema.js";
 import { resolveSelection } from "./selection.js";
 
@@ -34,6 +36,7 @@ export interface Subscription {
 export interface Surroundings {
   readonly file: YamlFile;
   readonly connections: ReadonlyMap<string, Connection>;
+  readonly origins: Origins;
   readonly classFolder?: string;
 }
 
@@ -58,10 +61,21 @@ function locateAll(file: YamlFile, path: Path, templates: Address): Record<strin
   return Object.fromEntries(entries);
 }
 
+function sourceFor(around: Surroundings, path: Path, entry: SubscriptionEntry): Inbound | { source: Source } {
+  const { connection, tables, exclude, ...rest } = entry.from;
+  const { destination, listener } = around.connections.get(connection) ?? {};
+  const inbound = destination && listener && around.origins.resolve({ destination, listener }, path, entry);
+  const source = inbound?.source ?? connectionFor(around, "source", connection, [...path, "from", "connection"]);
+  if (!inbound) around.file.read(z.strictObject({}), [...path, "from"], rest, ["connection", "tables", "exclude"]);
+  if (!tables && (!inbound || inbound.reception.format))
+    throw around.file.mistake([...path, "from"], "from needs tables", 'Name them, or write "*.*" for all.');
+  return inbound ?? { source };
+}
+
 export function resolveSubscription(around: Surroundings, name: string, entry: SubscriptionEntry): Subscription {
   const { file } = around;
   const path = ["subscriptions", name];
-  const source = connectionFor(around, "source", entry.from.connection, [...path, "from", "connection"]);
+  const { source, reception, address }: Partial<Inbound> & { source: Source } = sourceFor(around, path, entry);
   const { connection, ...to } = typeof entry.to === "string" ? { connection: entry.to } : entry.to;
   const destination = connectionFor(around, "destination", connection, [...path, "to", "connection"]);
   const target = file.read(destination.kind.target, [...path, "to"], to, ["connection"]);
@@ -72,10 +86,15 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
   const className = { text: entry.format ?? (loading ? "sql" : "resultset"), at: file.placeOf([...path, "format"]) };
   const format = loadClass(className, around.classFolder, naming, loading && "sql");
   if (loading) requireLoadable(file, path, entry, format);
-  const per = loading ? "change" : (entry.per ?? "change");
+  const passesThrough = reception !== undefined && !reception.format;
+  if (loading && passesThrough)
+    throw file.mistake([...path, "from"], "a database takes changes, not messages", "Set from.format.");
+  // Messages that pass through have one address, as transactions do.
+  const per = loading ? "change" : passesThrough ? "transaction" : (entry.per ?? "change");
   const operations = entry.operations.filter((op) => !loading?.discards.includes(op));
   const recipe: Recipe = {
-    source: source.settings.name,
+    source: entry.from.connection,
+    reception,
     defaultSchema: naming.defaultSchema,
     per,
     selection: resolveSelection(file, path, { ...entry, operations }, naming),
@@ -93,6 +112,12 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
     throw file.mistake([...path, "per"], problem, "Remove tombstones, or use per: change.");
   }
   checkTemplates(recipe);
+  if (address)
+    requireNoCircle(file, path, { source, address }, { url: destination.settings.url, address: recipe.address });
+  if (source.isGrouped && entry.delivery === "exactly-once" && !loading) {
+    const problem = "an agent that takes a partition over may repeat messages, so a group cannot be exactly-once";
+    throw file.mistake([...path, "delivery"], problem, "Remove delivery, or from.group.");
+  }
   const { start, snapshot, onError, renamedFrom } = entry;
   const delivery = loading ? "exactly-once" : entry.delivery;
   const onceKey = delivery === "exactly-once" ? `repcast.${recipe.source}.${naming.database}.${name}` : undefined;

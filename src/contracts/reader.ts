@@ -70,6 +70,8 @@ export interface ChangeSink extends TransactionSink {
   reads(table: TableShape, column: number): boolean;
   /** Whether a snapshot has yet to read some of a table. A row that moves past it must then come whole. */
   isScanning(table: TableName): boolean;
+  /** Whether a message is among the last `window`. If not, it joins them, and must be committed in this turn. */
+  isRepeat(digest: string, window: number): boolean;
   /** Tables may have been created, altered or dropped. */
   catalogChanged(): void;
   /** How much log the source is keeping for this reader. */

@@ -12,6 +12,8 @@ export interface Message {
   readonly contentType: string;
   readonly body: string;
   readonly address: Address;
+  /** Its body is base64, and travels as the bytes that it stands for. */
+  readonly isBinary?: boolean;
   /** Its body is empty, and travels as no body at all. */
   readonly isTombstone?: boolean;
   /** Set where an operator has it sent again, so that a broker does not take it for a repeat. */
@@ -22,6 +24,17 @@ export interface Message {
 
 /** The form that the file connector and `tail --json` share. */
 export function messageRecord(message: Message): Record<string, unknown> {
-  const { id, key, properties, contentType, body, isTombstone } = message;
-  return { id, key, properties, contentType, body: isTombstone ? null : body };
+  const { id, key, properties, contentType, body, isTombstone, isBinary } = message;
+  return {
+    id,
+    key,
+    properties,
+    contentType,
+    body: isTombstone ? null : body,
+    encoding: isBinary ? "base64" : undefined,
+  };
 }
+
+export const encodingOf = ({ isBinary }: Pick<Message, "isBinary">): BufferEncoding => (isBinary ? "base64" : "utf8");
+
+export const bodyBytes = (message: Message): number => Buffer.byteLength(message.body, encodingOf(message));

@@ -53,6 +53,13 @@ export function parseArrayText(text: string, delimiter = ","): ArrayElement[] {
   return readList();
 }
 
+/** The reverse, with every element in quotes. */
+export function arrayText(elements: readonly ArrayElement[]): string {
+  const textOf = (one: ArrayElement): string =>
+    one === null ? "NULL" : typeof one === "string" ? `"${one.replace(/["\\]/g, "\\$&")}"` : arrayText(one);
+  return `{${elements.map(textOf).join(",")}}`;
+}
+
 /** A busy source commits many times in a second. */
 let latestSecond = { seconds: Number.NaN, text: "" };
 

@@ -4,7 +4,7 @@ import { qualifiedName, type TableShape } from "../model/table.js";
 import type { Exception } from "../queue/exceptions.js";
 import type { QueueView } from "../queue/view.js";
 import type { Recipe } from "../render/recipe.js";
-import { rulesFor } from "../select/selection.js";
+import { rulesFor, type TableRules } from "../select/selection.js";
 import { TableSelector } from "../select/table-selector.js";
 
 type Values = Readonly<Record<string, string | null>>;
@@ -41,8 +41,16 @@ function valuesOf({ columns }: TableShape, row: Row | null): Values | null {
   return row && Object.fromEntries(known);
 }
 
+/** A message that could not be read cannot have its columns hidden either. */
+function messageOf(change: Change, { selection }: Recipe): Pick<ShownChange, "old" | "new"> {
+  const hides = ({ columns: { include, exclude, mask, hash } }: TableRules): boolean =>
+    Boolean(include ?? [...exclude, ...mask, ...hash][0]);
+  return [selection, ...selection.tables].some(hides) ? {} : { old: null, new: valuesOf(change.table, change.new) };
+}
+
 /** A condition may be what failed, so only the column rules are applied. */
 function rowsOf({ table, old, new: row }: Change, recipe: Recipe | undefined): Pick<ShownChange, "old" | "new"> {
+  if (recipe?.reception) return messageOf({ op: "insert", table, ordinal: 0, old, new: row }, recipe);
   const rules = recipe && rulesFor(recipe.selection, table);
   try {
     const selector = rules && new TableSelector(table, { ...rules, where: undefined, when: undefined }, ["update"]);
@@ -60,7 +68,7 @@ export function changesShown(queue: QueueView, exception: Exception): ShownChang
   return queue.exceptions
     .changesOf(exception)
     .map(({ change, transaction: { position, commitTime } }: QueuedChange) => ({
-      ...{ op: change.op, table: qualifiedName(change.table), position, commitTime },
+      ...{ op: change.op, table: recipe?.reception ? "message" : qualifiedName(change.table), position, commitTime },
       ...rowsOf(change, recipe),
     }));
 }

@@ -5,6 +5,7 @@ import { appendToLog, insertChunk } from "./append.js";
 import type { ChunkCodec } from "./chunk.js";
 import type { ChunkBuilder } from "./chunk-builder.js";
 import type { Committer, Participant } from "./committer.js";
+import { Seen } from "./seen.js";
 import { Staging } from "./staging.js";
 import type { Store } from "./store.js";
 
@@ -29,6 +30,7 @@ export class LogWriter implements Participant, TransactionSink {
   private writes: (() => void)[] = [];
   private position?: string;
   private isClosed = false;
+  private seen?: Seen;
   private readonly staging: Staging;
   /** The names of the transactions that are prepared, and not yet settled. */
   readonly prepared: Set<string>;
@@ -106,6 +108,11 @@ export class LogWriter implements Participant, TransactionSink {
     this.enlist(isUrgent ? 0 : IDLE_POSITION_MS);
   }
 
+  isRepeat(digest: string, window: number): boolean {
+    this.seen ??= new Seen(this.store, this.source, window);
+    return this.seen.isRepeat(digest);
+  }
+
   /** Stores what is committed, and gives up the rest. */
   close(): void {
     if (this.isClosed) return;
@@ -118,11 +125,13 @@ export class LogWriter implements Participant, TransactionSink {
   write(): void {
     this.seal();
     for (const write of this.writes) write();
+    this.seen?.write();
     if (this.position) this.store.run("UPDATE sources SET position = ? WHERE name = ?", this.position, this.source);
   }
 
   committed(): void {
     const { position } = this;
+    this.seen?.committed();
     this.writes = [];
     this.position = undefined;
     if (position) this.listener.stored(position);

@@ -1,4 +1,4 @@
-import { NEW_TABLES } from "./schema.js";
+import { NEW_TABLES, SEEN_TABLE } from "./schema.js";
 
 /** The columns that format 1 lacks, each with its type and the value that it takes in an existing row. */
 const NEW_COLUMNS: Readonly<Record<string, readonly (readonly [name: string, type: string, value: string])[]>> = {
@@ -37,8 +37,8 @@ const UPGRADE_OF_FORMAT_1 = [
   NEW_TABLES,
 ].join("\n");
 
-/** It rewrites no row, so it takes no time and no room. Format 2 differs only in its payloads, which are still read. */
-export const upgradeFrom = (version: number): string => (version === 1 ? UPGRADE_OF_FORMAT_1 : "");
+/** It rewrites no row, so it takes no time and no room. The payloads of formats 1 and 2 are still read. */
+export const upgradeFrom = (version: number): string => (version === 1 ? UPGRADE_OF_FORMAT_1 : "") + SEEN_TABLE;
 
 /** Shows format 1 as today's to a command that may only read, since the earlier agent may still be running. */
 export const VIEWS_OF_FORMAT_1 = tables

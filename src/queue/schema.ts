@@ -1,5 +1,5 @@
 /** Stored as SQLite's user_version. A change to the tables or to a stored form needs a migration. */
-export const FORMAT_VERSION = 3;
+export const FORMAT_VERSION = 4;
 
 /** The tables that format 1 lacks. */
 export const NEW_TABLES = `
@@ -24,6 +24,12 @@ export const NEW_TABLES = `
 
   CREATE INDEX exceptions_by_place ON exceptions (subscription, sequence);
   CREATE INDEX exceptions_requeued ON exceptions (subscription, requeued) WHERE requeued IS NOT NULL;
+`;
+
+/** The table that formats 1 to 3 lack. */
+export const SEEN_TABLE = `
+  -- The digests of the messages that a bus gave in one commit. last counts all that it has ever given.
+  CREATE TABLE seen (source TEXT NOT NULL, last INTEGER NOT NULL, digests TEXT NOT NULL, PRIMARY KEY (source, last));
 `;
 
 export const SCHEMA = `
@@ -158,4 +164,5 @@ export const SCHEMA = `
 
   CREATE TABLE status (role TEXT NOT NULL, name TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (role, name)) WITHOUT ROWID;
   ${NEW_TABLES}
+  ${SEEN_TABLE}
 `;

@@ -1,3 +1,4 @@
+import type { Reception } from "../inbound/reception.js";
 import { RepcastError } from "../model/errors.js";
 import type { Located, Selection } from "../select/selection.js";
 import { type FunctionStringClass, type TemplateSet, templatesFor } from "./function-string-class.js";
@@ -19,6 +20,8 @@ export interface Recipe extends Origin {
   readonly splitsKeyChanges: boolean;
   readonly forbiddenInNames?: string;
   readonly tombstones?: boolean;
+  /** Set where the source is a bus. */
+  readonly reception?: Reception;
   /** Set for a database, which gets a message for each transaction, and in it an address for each change. */
   readonly applies?: boolean;
 }

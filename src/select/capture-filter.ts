@@ -23,7 +23,7 @@ export interface FilterContext {
   onUnwanted(table: TableShape): void;
 }
 
-function columnsInConditions({ where, when }: TableRules): string[] {
+export function columnsInConditions({ where, when }: TableRules): string[] {
   const expressions = [where && parseWhere(where), when && forOperation(parseWhen(when), "update")];
   return expressions.flatMap((expression) => (expression ? referencesOf(expression) : [])).map(({ name }) => name);
 }
@@ -51,6 +51,9 @@ function wantedOf(selections: readonly Selection[], table: TableShape): Wanted |
   }
   return operations.size > 0 ? { operations, treatments: stored, ...projectionOf(table, stored) } : undefined;
 }
+
+/** A message of a bus is stored as it came, and read only on delivery. */
+export const KEEP_ALL: CaptureFilter = { reduce: (change) => change, reads: () => true };
 
 export function captureFilter(selections: readonly Selection[], context: FilterContext): CaptureFilter {
   const wantedFor = perShape((table) => {

@@ -17,6 +17,8 @@ export interface CaptureContext extends ReadingContext {
   wasPrepared(): boolean;
   /** The source is set up, and nothing of it has been queued yet under this configuration. */
   prepared(): void;
+  /** Stops the deliveries, and gives up their backlog. */
+  forfeit(): Promise<unknown>;
 }
 
 /** Connects to one source, sets it up, and reads its log into the queue. */
@@ -65,6 +67,8 @@ export class Capture implements Task {
       if (reader) await this.leaveWord(reader, classified(error));
       throw error;
     } finally {
+      // Its partitions move on once it leaves the group, and then nothing older may follow from here.
+      if (this.source.isGrouped && reader) await this.context.forfeit().catch(() => undefined);
       await reader?.close();
       // Deliveries must not start before a mistake in the configuration has had its turn to stop the agent.
       if (!this.mustTakeOver) setImmediate(this.endSurvey);

@@ -111,6 +111,10 @@ export class Intake implements ChangeSink {
     return this.context.isScanning(table);
   }
 
+  isRepeat(digest: string, window: number): boolean {
+    return this.writer.isRepeat(digest, window);
+  }
+
   catalogChanged(): void {
     this.context.catalogChanged();
   }

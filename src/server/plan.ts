@@ -78,7 +78,8 @@ function planSubscription(
   roster: Roster | undefined,
   findings: Findings,
 ): { bound: BoundTable[]; taken: SourceTable[] } {
-  const { selection, format } = subscription.recipe;
+  const { selection, format, reception } = subscription.recipe;
+  if (reception) return { bound: [], taken: [] };
   const tables = selectTables(selection, catalog, findings);
   for (const { folder, table: pattern } of format.layers) {
     const isUnused = pattern && !catalog.some((table) => matchesTable(pattern, table));

@@ -5,7 +5,7 @@ import type { Bookmark, LogStream, Reader } from "../contracts/reader.js";
 import { isSameTable, qualifiedName, type TableName } from "../model/table.js";
 import type { Cursor } from "../queue/cursor.js";
 import type { Queue } from "../queue/queue.js";
-import { type CaptureFilter, captureFilter, operationsOn } from "../select/capture-filter.js";
+import { type CaptureFilter, captureFilter, KEEP_ALL, operationsOn } from "../select/capture-filter.js";
 import { Intake } from "./intake.js";
 import type { Lookout } from "./lookout.js";
 import { Releaser } from "./releaser.js";
@@ -55,7 +55,7 @@ export class Reading {
     this.name = source.settings.name;
     this.cursors = [...subscriptions.values()];
     const holders = [...subscriptions].flatMap(([{ delivery }, cursor]) => (delivery === "best-effort" ? [] : cursor));
-    this.releaser = new Releaser(source.acknowledge === "delivered" ? holders : []);
+    this.releaser = new Releaser(this.awaitsDelivery ? holders : []);
   }
 
   /** While `--once` waits for one subscription, what a busy source gives the others is no progress. */
@@ -68,11 +68,14 @@ export class Reading {
     const { queue, stopping } = this.context;
     const { reporter, lookout } = this.staff;
     const selections = [...this.subscriptions.keys()].map(({ recipe }) => recipe.selection);
-    const filter = captureFilter(selections, {
-      traceRenames: (table) => lookout.traceRenames(table),
-      onUnwanted: (table) =>
-        reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
-    });
+    const isBus = [...this.subscriptions.keys()].some(({ recipe }) => recipe.reception);
+    const filter = isBus
+      ? KEEP_ALL
+      : captureFilter(selections, {
+          traceRenames: (table) => lookout.traceRenames(table),
+          onUnwanted: (table) =>
+            reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
+        });
     const bookmark = queue.bookmark(this.name);
     const intake = new Intake({
       ...{ queue, reporter, filter, source: this.name, releaser: this.releaser, ...this.progressIn(attempt) },
@@ -88,7 +91,7 @@ export class Reading {
       intake.attach(stream);
       reporter.update({ state: "running" });
       const working = unlessAborted(positioned.preparing, scope.stopping).then(() => {
-        reporter.log.info(`reading the log from ${bookmark.position}`);
+        reporter.log.info(`reading the log from ${bookmark.position || "where the bus stands"}`);
         return this.accompany(stream, filter, positioned, scope.stopping);
       });
       work = working.catch(() => undefined);
@@ -102,6 +105,10 @@ export class Reading {
       intake.close();
       await work;
     }
+  }
+
+  private get awaitsDelivery(): boolean {
+    return this.source.acknowledge === "delivered" || this.source.isGrouped === true;
   }
 
   private async accompany(
@@ -131,7 +138,7 @@ export class Reading {
       // An heir may yet be left a snapshot to finish.
       while (this.cursors.some((cursor) => cursor.isHeir && isLive(cursor))) await queue.nextCommit(signal);
       await finish(materializer);
-      if (this.source.acknowledge === "delivered") await this.awaitDelivery(signal);
+      if (this.awaitsDelivery) await this.awaitDelivery(signal);
       await lookout.settle(reader);
     } else {
       await Promise.all([finish(materializer), finish(lookout.following(reader, save))]);

@@ -38,6 +38,11 @@ export class Shift {
   ) {
     const { name } = source.settings;
     setMaxListeners(0, this.inputEnded.signal);
+    // What a crash left in the queue was never acknowledged, so the group has read it again.
+    for (const cursor of source.isGrouped ? cursors.values() : []) {
+      context.queue.skipBacklog(cursor);
+      cursor.reload();
+    }
     this.own = new Stopper(...shutdowns);
     this.input = new Stopper(this.own, context.input);
     const upstream = new Upstream(name, context.queue);
@@ -45,6 +50,7 @@ export class Shift {
     this.capture = new Capture(source, cursors, reporter, {
       ...context,
       upstream,
+      forfeit: () => Promise.all(this.duties.map((duty) => duty.forfeit())),
       stopping: this.input.stopping,
       lookoutReporter: context.reporterFor("lookout", name),
       snapshotReporter: context.reporterFor("snapshots", name),

@@ -10,6 +10,7 @@ const USUAL_SCALE = 12;
 const BY_NAME: ReadonlyMap<string, string> = new Map([
   ["int2", "SMALLINT"],
   ["smallint", "SMALLINT"],
+  ["bigint", "BIGINT"],
   ["int unsigned", "UINTEGER"],
   ["bigint unsigned", "UBIGINT"],
   ["float4", "FLOAT"],
@@ -31,7 +32,7 @@ const BY_KIND: Readonly<Partial<Record<ValueKind, string>>> = {
 };
 
 function typeFor({ kind, name, precision, scale = 0 }: ColumnType): string {
-  if (kind !== "decimal") return BY_NAME.get(name) ?? BY_KIND[kind] ?? "VARCHAR";
+  if (kind !== "decimal" && name !== "number") return BY_NAME.get(name) ?? BY_KIND[kind] ?? "VARCHAR";
   if (!precision) return `DECIMAL(${MAX_PRECISION}, ${USUAL_SCALE})`;
   return precision <= MAX_PRECISION && scale >= 0 && scale <= precision ? `DECIMAL(${precision}, ${scale})` : "VARCHAR";
 }

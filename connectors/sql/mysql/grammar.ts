@@ -29,7 +29,7 @@ const BY_KIND: Readonly<Partial<Record<ValueKind, string>>> = {
 };
 
 function typeFor({ kind, name, precision, scale = 0 }: ColumnType, keyParts: number): string {
-  if (kind === "decimal") {
+  if (kind === "decimal" || name === "number") {
     const fits = precision && precision <= MAX_PRECISION && scale >= 0 && scale <= Math.min(precision, MAX_SCALE);
     return fits ? `decimal(${precision}, ${scale})` : `decimal(${MAX_PRECISION}, ${MAX_SCALE})`;
   }
@@ -47,7 +47,8 @@ function castFor({ type }: TargetColumn): string | undefined {
 
 function encoder(from: ColumnType, to: ColumnType): Encoder {
   if (from.kind === "binary" && to.kind === "binary") return (hex) => Buffer.from(hex, "hex");
-  if (/^(var)?bit$/.test(from.name) && to.name === "bit") return (bits) => BigInt(`0b0${bits}`).toString();
+  if (["other", "text"].includes(from.kind) && to.name === "bit")
+    return (bits) => (/^[01]*$/.test(bits) ? BigInt(`0b0${bits}`).toString() : bits);
   if (to.kind.startsWith("timestamp")) return mysqlTimestamp;
   return from.kind === "boolean" && !["text", "char", "json"].includes(to.kind) && to.name !== "enum"
     ? booleanAsNumber

@@ -16,6 +16,8 @@ const BY_NAME: ReadonlyMap<string, string> = new Map([
   ["tinyint unsigned", "int2"],
   ["smallint", "int2"],
   ["int unsigned", "int8"],
+  ["bigint", "int8"],
+  ["number", "numeric"],
   ["bigint unsigned", "numeric(20, 0)"],
   ["float", "float4"],
   ["bit", "varbit"],

@@ -57,9 +57,12 @@ export class Delivery implements Task {
     this.hasTried = true;
     const onBlocked = (reason: string | null): void =>
       reason ? reporter.blocked(reason) : reporter.update({ state: "running" });
+    const { outlet, source } = subscription;
+    // The agents of a group write side by side, each with a checkpoint of its own.
+    const onceKey = source.isGrouped ? outlet.onceKey?.concat(".", queue.id) : outlet.onceKey;
     let connector: Connector | undefined;
     try {
-      const opening = subscription.destination.kind.open({ ...subscription.outlet, signal: attempt.signal, onBlocked });
+      const opening = subscription.destination.kind.open({ ...outlet, onceKey, signal: attempt.signal, onBlocked });
       connector = await unlessAborted(opening, this.shutdown.stopping);
       this.skimming.abort();
       return await this.deliver(connector, attempt);

@@ -1,4 +1,5 @@
 import type { Connector, Receipt } from "../../contracts/connector.js";
+import { BadMessage } from "../../inbound/bad-message.js";
 import type { Checkpoint, QueuedChange } from "../../model/change.js";
 import { classified, RepcastError } from "../../model/errors.js";
 import type { Message } from "../../model/message.js";
@@ -42,7 +43,7 @@ export class Dispatch {
     const { queue, cursor, subscription } = post;
     const composer = createComposer(subscription.recipe, cursor.checkpoint, sizeLimit);
     this.feed = new Feed(queue, cursor, composer, ({ queued, error }) =>
-      this.giveUp(changeId(queued), [queued], error.message),
+      this.giveUp(changeId(queued), [queued], error.message, error instanceof BadMessage),
     );
     this.ledger = new Ledger(cursor, sizeLimit);
   }
@@ -140,10 +141,11 @@ export class Dispatch {
   }
 
   /** Deals with an event that can never be delivered. False if it must suspend the subscription. */
-  private giveUp(event: string, changes: readonly QueuedChange[], reason: string): boolean {
+  private giveUp(event: string, changes: readonly QueuedChange[], reason: string, isUnreadable = false): boolean {
     const { post } = this;
     if (this.isSkipped(event, changes)) return true;
-    if (post.subscription.onError === "skip" || changes[0]?.transaction.retry) setAside(post, event, changes, reason);
+    if (isUnreadable || post.subscription.onError === "skip" || changes[0]?.transaction.retry)
+      setAside(post, event, changes, reason);
     else if (post.subscription.delivery === "best-effort") drop(post, event, changes, reason);
     else return false;
     return true;

@@ -59,6 +59,15 @@ export class Duty {
     return done;
   }
 
+  /** Breaks off what is in flight, and leaves the backlog to whoever reads it next. */
+  async forfeit(): Promise<void> {
+    if (this.backlog === 0) return;
+    const { queue, cursor } = this.post;
+    const skipping = this.whileStopped(() => queue.skipBacklog(cursor));
+    this.turn?.stopper.cut();
+    await skipping;
+  }
+
   /** Gives up the backlog of a best-effort subscription. False if it cannot, as behind a gap or damage. */
   shed(reasonToDrop: string): boolean {
     if (this.isUnreadable || this.isOver || this.post.cursor.gap) return false;

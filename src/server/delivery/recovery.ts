@@ -58,7 +58,9 @@ async function passDelivered(logged: Logged, post: Post, signal: AbortSignal): P
 /** Goes on from the mark of another agent, or of this queue before it was put back. */
 async function succeed(mark: Progress, snapshots: Snapshots, post: Post, signal: AbortSignal): Promise<void> {
   const { queue, cursor, upstream } = post;
-  const isFound = mark.logged && (await passDelivered(mark.logged, post, signal));
+  // A bus may give its messages in another order, so finding one says nothing of those before it.
+  const isFound =
+    mark.logged && !post.subscription.recipe.reception && (await passDelivered(mark.logged, post, signal));
   if (cursor.isHeir) await upstream.ready(signal);
   queue.flush();
   queue.atomically(() => {

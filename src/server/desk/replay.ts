@@ -77,6 +77,10 @@ async function startOf(
 export async function replay(subscription: string, since: Since, desk: Desk): Promise<string[]> {
   const { queue } = desk;
   requireActive(desk, subscription);
+  if (desk.agent?.dutyOf(subscription)?.post.subscription.source.isGrouped) {
+    const problem = `${subscription} reads in a group, whose other agents may have delivered newer messages`;
+    throw new RepcastError("setup", problem, "Stop the group, and move its offsets back in Kafka.");
+  }
   queue.flush();
   const before = cursorNamed(queue.cursorRecords(), subscription);
   if (before.gap) throw gapError(subscription, before.gap);

@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Channel, ConsumeMessage } from "amqplib";
+import type { Arrival, Inbox, Listener, Listening } from "../../src/contracts/listener.js";
+import { Acknowledgements, arrivalFields } from "../../src/contracts/receiving.js";
+import { RepcastError } from "../../src/model/errors.js";
+import type { Broker } from "./broker.js";
+import { ACCESS_REFUSED, replyCode, replyText } from "./failures.js";
+import type { Origin } from "./settings.js";
+import { Topology } from "./topology.js";
+
+const PREFETCH = 1000;
+const LOOK_EVERY_MS = 100;
+/** A quorum queue's count lags a little, so one empty answer is too few. */
+const EMPTY_LOOKS = 3;
+
+function arrivalOf({ content, properties }: ConsumeMessage): Arrival {
+  const { messageId, contentType, timestamp, headers = {} } = properties;
+  // The broker's count of deliveries would mislead the next queue.
+  const fields = arrivalFields({ ...headers, "x-delivery-count": undefined });
+  return { ...fields, id: messageId || undefined, contentType, body: content, timeMs: timestamp && 1000 * timestamp };
+}
+
+export class AmqpListener implements Listener {
+  private readonly topology: Topology;
+  private channel?: Channel;
+  private acknowledgements?: Acknowledgements;
+  private isClosing = false;
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly origin: Origin,
+  ) {
+    this.topology = new Topology(broker, { ...origin, onUnroutable: "error" });
+  }
+
+  verify(): Promise<void> {
+    return this.topology.verify({ queue: this.origin.queue });
+  }
+
+  async listen(_: string, inbox: Inbox): Promise<Listening> {
+    const { broker } = this;
+    const { queue } = this.origin;
+    await this.topology.ensure([{ queue }]);
+    const channel = await broker.openChannel();
+    // A channel numbers its deliveries from 1.
+    const acknowledgements = new Acknowledgements((deliveryTag) =>
+      this.guarded(() => channel.ack({ fields: { deliveryTag } } as ConsumeMessage, true)),
+    );
+    Object.assign(this, { channel, acknowledgements });
+    channel.on("error", (error) => broker.end(this.explained(error)));
+    const take = (message: ConsumeMessage | null): void =>
+      this.guarded(() => {
+        if (!message)
+          throw new RepcastError("transient", `the broker has stopped giving the messages of queue ${queue}`);
+        if (!this.isClosing) inbox([arrivalOf(message)], acknowledgements.next());
+      });
+    await broker.watch(channel.prefetch(PREFETCH), "setting the prefetch");
+    await broker
+      .watch(channel.consume(queue, take), `subscribing to queue ${queue}`)
+      .catch((error: unknown) => Promise.reject(this.explained(error)));
+    const failure = broker.ended();
+    failure.catch(() => undefined);
+    const { release, pause, resume } = acknowledgements;
+    return {
+      failure,
+      release,
+      pause,
+      resume,
+      catchUp: () => Promise.race([this.catchUp(channel, acknowledgements), failure]),
+    };
+  }
+
+  async close(): Promise<void> {
+    this.isClosing = true;
+    this.acknowledgements?.resume();
+    // Closing the connection alone could overtake the channel's last frames.
+    if (this.channel) await this.broker.watch(this.channel.close(), "closing a channel").catch(() => undefined);
+    await this.broker.close();
+  }
+
+  /** Other consumers may take some of what is waiting now, and a busy queue is never empty. */
+  private async catchUp(channel: Channel, acknowledgements: Acknowledgements): Promise<void> {
+    let goal = Number.POSITIVE_INFINITY;
+    for (let empty = 0; empty < EMPTY_LOOKS && acknowledgements.received < goal; await sleep(LOOK_EVERY_MS)) {
+      const { received } = acknowledgements;
+      const { messageCount } = await channel.checkQueue(this.origin.queue);
+      goal = Math.min(goal, acknowledgements.received + messageCount + PREFETCH);
+      empty = messageCount === 0 && acknowledgements.received === received ? empty + 1 : 0;
+    }
+  }
+
+  private explained(error: unknown): RepcastError {
+    if (error instanceof RepcastError) return error;
+    const problem = `reading queue ${this.origin.queue} failed: ${replyText(error)}`;
+    if (replyCode(error) !== ACCESS_REFUSED) return new RepcastError("transient", problem);
+    return new RepcastError("setup", problem, "Grant the read permission: rabbitmqctl set_permissions.");
+  }
+
+  private guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.broker.end(this.explained(error));
+    }
+  }
+}

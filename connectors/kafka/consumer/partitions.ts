@@ -1,0 +1,92 @@
+import type { Arrival } from "../../../src/contracts/listener.js";
+import { RepcastError, within } from "../../../src/model/errors.js";
+import type { Broker } from "../broker.js";
+import type { Cluster } from "../cluster.js";
+import { brokerError } from "../errors.js";
+import { committedBatches, type StoredRecord } from "../fetched.js";
+import { ErrorCode, Isolation } from "../protocol.js";
+import type { Leaders } from "../topic.js";
+import type { Offsets } from "./offsets.js";
+
+const FETCH_BYTES = 2 ** 20;
+/** It must stay well below the shortest timeout. */
+const WAIT_MS = 500;
+
+/** Takes one batch's messages. Its partition's offset has been moved past them. */
+type Take = (arrivals: Arrival[]) => void;
+
+/** Reads one topic from its partitions' leaders, as a `read_committed` consumer does. */
+export class Partitions {
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly topic: string,
+    readonly leaders: Leaders,
+  ) {}
+
+  get all(): number[] {
+    return [...this.leaders.keys()];
+  }
+
+  async byLeader(partitions: readonly number[]): Promise<Map<Broker, number[]>> {
+    const groups = new Map<Broker, number[]>();
+    for (const partition of partitions) {
+      const leader = this.leaders[partition];
+      if (!leader)
+        throw new RepcastError("transient", `partition ${partition} of the topic ${this.topic} has no leader`);
+      const broker = await this.cluster.brokerAt(leader);
+      groups.set(broker, [...(groups.get(broker) ?? []), partition]);
+    }
+    return groups;
+  }
+
+  async offsetsAt(edge: number, partitions: readonly number[]): Promise<Offsets> {
+    const offsets: Offsets = new Map();
+    for (const [broker, own] of await this.byLeader(partitions)) {
+      const topics = [{ topic: this.topic, partitions: own.map((partition) => ({ partition, timestamp: edge })) }];
+      const { responses } = await broker.call("ListOffsets", { isolationLevel: Isolation.committed, topics });
+      for (const { partition, offset, errorCode } of responses[0]?.partitions ?? []) {
+        if (errorCode !== ErrorCode.none) throw brokerError(`give the offsets of the topic ${this.topic}`, errorCode);
+        offsets.set(partition, Number(offset));
+      }
+    }
+    return offsets;
+  }
+
+  /** One request. The first partitions may fill the answer, so the caller rotates them. */
+  async fetch(broker: Broker, partitions: readonly number[], offsets: Offsets, take: Take): Promise<void> {
+    const { topic } = this;
+    const wanted = partitions.map((partition) => [partition, offsets.get(partition) ?? 0] as const);
+    for (const answer of await broker.fetch({ topic, offsets: wanted, maxBytes: FETCH_BYTES, waitMs: WAIT_MS })) {
+      const { partition, errorCode } = answer;
+      const place = `partition ${partition} of the topic ${topic}`;
+      if (errorCode === ErrorCode.offsetOutOfRange) {
+        const remedy =
+          "It was deleted, or the topic was made anew. To go on from its first message, run repcast accept-gap for this source.";
+        throw new RepcastError("integrity", `Kafka no longer has offset ${offsets.get(partition)} of ${place}`, remedy);
+      }
+      if (errorCode !== ErrorCode.none) throw brokerError(`read ${place}`, errorCode);
+      within(place, () => {
+        for (const { nextOffset, records } of committedBatches(answer)) {
+          const from = offsets.get(partition) ?? 0;
+          offsets.set(partition, Math.max(from, nextOffset));
+          take(records.filter(({ offset }) => offset >= from).map((record) => this.arrivalOf(partition, record)));
+        }
+      });
+    }
+  }
+
+  /** A topic that is made anew has the same offsets, so an id has the time too. */
+  private arrivalOf(partition: number, { offset, timeMs, key, value, headers }: StoredRecord): Arrival {
+    const header = (wanted: string): string | undefined =>
+      headers.findLast(([name]) => name === wanted)?.[1]?.toString();
+    return {
+      id: header("id") || `${this.topic}:${partition}:${offset}@${timeMs}`,
+      key,
+      properties: headers.flatMap(([name, bytes]) => (name === "id" || bytes === null ? [] : [[name, bytes] as const])),
+      contentType: header("content-type"),
+      body: value,
+      isPartitioned: this.leaders.length > 1,
+      timeMs,
+    };
+  }
+}

@@ -1,0 +1,113 @@
+import { type Change, type Checkpoint, changesKey, type QueuedChange, type Transaction } from "../model/change.js";
+import { RepcastError } from "../model/errors.js";
+import { type Received, receivedIn } from "../model/received.js";
+import { qualifiedName, type TableName } from "../model/table.js";
+import type { Composer, Outgoing } from "../render/composer.js";
+import type { Recipe } from "../render/recipe.js";
+import { columnsInConditions } from "../select/capture-filter.js";
+import { entriesFor, isExcluded, rulesFor } from "../select/selection.js";
+import { BadMessage, cited } from "./bad-message.js";
+import { decodeDbstream } from "./dbstream.js";
+import { decodeDebezium } from "./debezium.js";
+import { type Decoded, type Decoder, namesInKey } from "./decoded.js";
+import { decodeJson } from "./json.js";
+import { bodyText, type InboundFormat, type Reception, requireSize } from "./reception.js";
+import { decodeResultset } from "./resultset.js";
+import { Shapes } from "./shapes.js";
+
+const DECODERS: Readonly<Record<InboundFormat, Decoder>> = {
+  dbstream: decodeDbstream,
+  resultset: decodeResultset,
+  json: decodeJson,
+  debezium: decodeDebezium,
+};
+
+/** Through several partitions, these could overtake a change of another key that must come first. */
+function requireOneKey(change: Change): void {
+  if (change.op !== "truncate" && !changesKey(change)) return;
+  const what = change.op === "truncate" ? "a truncate" : "a change of a key";
+  const problem = `${what} of ${qualifiedName(change.table)} has come through a topic with several partitions, which keeps only each key's order`;
+  throw new RepcastError("event", problem, "Use one partition, or bring the table into line by hand.");
+}
+
+/** Makes each message of a bus a transaction of changes, and hands those to the composer that a database's would get. */
+export class DecodingComposer implements Composer {
+  private readonly shapes = new Shapes((table) => this.columnsInRules(table));
+
+  constructor(
+    private readonly recipe: Recipe,
+    private readonly reception: Required<Reception>,
+    private readonly inner: Composer,
+    public checkpoint: Checkpoint,
+  ) {}
+
+  readonly takes = (): boolean => true;
+
+  add(queued: QueuedChange, output: Outgoing[]): void {
+    const { inner } = this;
+    const [before, own] = [this.checkpoint, [] as Outgoing[]];
+    const { transaction, changes } = this.decode(receivedIn(queued.change), queued.transaction);
+    inner.checkpoint = before;
+    try {
+      changes.forEach((change, index) => {
+        inner.add(
+          { sequence: queued.sequence, transaction, endsTransaction: index === changes.length - 1, change },
+          own,
+        );
+      });
+    } finally {
+      inner.flush([]);
+    }
+    this.skip(queued);
+    own.forEach(({ message }, index) => {
+      output.push({ message, changes: [queued], checkpoint: index < own.length - 1 ? before : this.checkpoint });
+    });
+  }
+
+  skip({ sequence }: QueuedChange): void {
+    this.checkpoint = { sequence, parts: 0 };
+  }
+
+  flush(): void {
+    // It holds nothing back.
+  }
+
+  private columnsInRules(table: TableName): string[] {
+    const rules = rulesFor(this.recipe.selection, table);
+    const names = rules ? [...columnsInConditions(rules), ...(rules.key ?? []).map(({ text }) => text)] : [];
+    return [...new Set(names.map((name) => name.replace(/^"(.*)"$/s, "$1")))];
+  }
+
+  private takenFrom({ changes }: Decoded): Decoded["changes"] {
+    const { selection } = this.recipe;
+    const taken = changes.filter(({ table }) => !isExcluded(selection, table));
+    const stray = taken.find(({ table }) => entriesFor(selection, table).length === 0);
+    if (!stray) return taken.filter(({ op }) => op === "snapshot" || selection.operations.includes(op));
+    const problem = `it names the table ${cited(qualifiedName(stray.table))}, which is not among the subscription's tables`;
+    throw new BadMessage(problem, "Add it there, or to from.exclude to pass over its messages.");
+  }
+
+  private decode(received: Received, stored: Transaction): { transaction: Transaction; changes: Change[] } {
+    const { reception, recipe } = this;
+    const { key, properties, body, isPartitioned } = received;
+    // A tombstone only follows the delete that says the same.
+    if (body === null) return { transaction: stored, changes: [] };
+    requireSize(received, reception);
+    const decoded = DECODERS[reception.format](bodyText(received), {
+      key,
+      properties,
+      defaultSchema: recipe.defaultSchema,
+    });
+    const isAlone = decoded.changes.length === 1 && !decoded.isTransaction;
+    // A change's id is its transaction's and its ordinal, so one of Repcast's own comes out as it went in.
+    const given = decoded.id ?? received.id;
+    const [, id = given, first = "0"] = (isAlone && /^(.+):(0|[1-9]\d{0,14})$/s.exec(given)) || [];
+    const changes = this.takenFrom(decoded).map((change, index) => {
+      const keyed = { ...change, key: change.key ?? (isAlone ? namesInKey(key) : undefined) };
+      return this.shapes.changeOf(keyed, decoded.database ?? properties.ODB ?? "", Number(first) + index);
+    });
+    if (isPartitioned && !decoded.isTransaction) changes.forEach(requireOneKey);
+    const { xid = properties.XID ?? stored.xid, position = stored.position, commitTime = stored.commitTime } = decoded;
+    return { transaction: { id, xid, position, commitTime, retry: stored.retry }, changes };
+  }
+}

@@ -1,0 +1,31 @@
+import { isUtf8 } from "node:buffer";
+import { formatSize } from "../contracts/units.js";
+import { encodingOf } from "../model/message.js";
+import type { Received } from "../model/received.js";
+import { BadMessage } from "./bad-message.js";
+
+export const INBOUND_FORMATS = ["dbstream", "resultset", "json", "debezium"] as const;
+export type InboundFormat = (typeof INBOUND_FORMATS)[number];
+
+/** How a subscription reads the messages of a bus. Plain data, since `tail` reads it back. */
+export interface Reception {
+  /** Without it, they pass through. */
+  readonly format?: InboundFormat;
+  readonly maxBytes: number;
+}
+
+export function requireSize(received: Received, { maxBytes }: Reception): void {
+  const bytes = Buffer.byteLength(received.body ?? "", encodingOf(received));
+  if (bytes > maxBytes)
+    throw new BadMessage(
+      `it has ${formatSize(bytes)}, and the limit is ${formatSize(maxBytes)}`,
+      "Raise from.maxMessageSize.",
+    );
+}
+
+/** Without a byte-order mark. */
+export function bodyText(received: Received): string {
+  const bytes = received.isBinary ? Buffer.from(received.body ?? "", "base64") : undefined;
+  if (bytes && !isUtf8(bytes)) throw new BadMessage("it is not UTF-8");
+  return (bytes?.toString() ?? received.body ?? "").replace(/^\uFEFF/, "");
+}

@@ -1,0 +1,107 @@
+import { ABSENT, type Change, hasNewRow, hasOldRow, type Row } from "../model/change.js";
+import {
+  type Column,
+  type ColumnType,
+  qualifiedName,
+  type TableName,
+  type TableShape,
+  TEXT,
+  type ValueKind,
+} from "../model/table.js";
+import { BadMessage, cited, MAX_COLUMNS, MAX_NAME_CHARACTERS } from "./bad-message.js";
+import type { Cells, DecodedChange } from "./decoded.js";
+import { JSON_INTEGER, JSON_NUMBER } from "./json-text.js";
+
+/** Each has compiled templates, and a sender can make up any number. */
+const MOST_SHAPES = 2000;
+
+const UNKNOWN: ColumnType = { ...TEXT, guessedFrom: "text" };
+
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+const isNumber = (text: string): boolean => NUMBER.test(text) || /^(NaN|-?Infinity)$/.test(text);
+const isInteger = (text: string): boolean => /^-?(0|[1-9]\d*)$/.test(text);
+
+function isJson(text: string): boolean {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** Templates write these kinds without quotes, or decode them, and so rely on their form. */
+const HAS_FORM: Readonly<Partial<Record<ValueKind, (text: string) => boolean>>> = {
+  integer: isInteger,
+  bigint: isInteger,
+  decimal: isNumber,
+  float: isNumber,
+  boolean: (text) => text === "true" || text === "false",
+  binary: (text) => text.length % 2 === 0 && !/[^0-9a-f]/.test(text),
+  json: isJson,
+};
+
+function rowOf({ columns }: TableShape, cells: Cells | null): Row {
+  return columns.map(({ name, type }) => {
+    const { value = ABSENT } = cells?.get(name) ?? {};
+    if (typeof value !== "string" || (HAS_FORM[type.kind]?.(value) ?? value.isWellFormed())) return value;
+    throw new BadMessage(`its value of ${cited(name)} is not a valid ${type.name}`);
+  });
+}
+
+/** A column's values may look like different things in one message. Each is still its own text. */
+function common(one: ColumnType | undefined, other: ColumnType | undefined): ColumnType | undefined {
+  if (!one || !other || one === other) return one ?? other;
+  const isNumeric = [one, other].every((type) => type === JSON_INTEGER || type === JSON_NUMBER);
+  return isNumeric ? JSON_NUMBER : one.kind === other.kind ? one : UNKNOWN;
+}
+
+/** Gives decoded changes their shapes. Equal ones are one object, since work is cached on that. */
+export class Shapes {
+  private shapes = new Map<string, TableShape>();
+  /** By table and column. A NULL takes the type that its column last had, or each mix of NULLs would be a shape. */
+  private lastTypes = new Map<string, Map<string, ColumnType>>();
+
+  /** `needed` gives the columns that the subscription's rules name. A delete may have none but its key's. */
+  constructor(private readonly needed: (table: TableName) => readonly string[]) {}
+
+  changeOf(decoded: DecodedChange, database: string, ordinal: number): Change {
+    const { op, old, new: row } = decoded;
+    if (op !== "truncate" && !(hasNewRow(op) ? row : old)?.size) throw new BadMessage(`its ${op} has no row`);
+    const table = this.shapeOf(decoded, database);
+    const values = hasNewRow(op) ? rowOf(table, row) : null;
+    // An update that does not give its old key has not changed it.
+    const before = rowOf(table, old).map((value, index) =>
+      value === ABSENT && table.key.includes(index) ? (values?.[index] ?? value) : value,
+    );
+    return { op, table, ordinal, old: hasOldRow(op) ? before : null, new: values };
+  }
+
+  private columnsOf({ op, table, old, new: row }: DecodedChange): Column[] {
+    const names = [...new Set([...(row?.keys() ?? []), ...(old?.keys() ?? [])])];
+    if (names.length > MAX_COLUMNS) throw new BadMessage(`it has more than ${MAX_COLUMNS} columns`);
+    const unfit = [table.schema, table.name, ...names].find((name) => !name || name.length > MAX_NAME_CHARACTERS);
+    if (unfit !== undefined)
+      throw new BadMessage(`a name has 1 to ${MAX_NAME_CHARACTERS} characters, unlike ${cited(unfit)}`);
+    const lastTypes = this.lastTypes.get(qualifiedName(table)) ?? new Map<string, ColumnType>();
+    this.lastTypes.set(qualifiedName(table), lastTypes);
+    const isLacking = (name: string): boolean => !names.some((given) => given.toLowerCase() === name.toLowerCase());
+    return [...names, ...(hasNewRow(op) ? [] : this.needed(table).filter(isLacking))].map((name): Column => {
+      const [last, given] = [lastTypes.get(name), common(row?.get(name)?.type, old?.get(name)?.type)];
+      const type = !given || (given === JSON_INTEGER && last === JSON_NUMBER) ? last : given;
+      if (type) lastTypes.set(name, type);
+      return { name, type: type ?? UNKNOWN };
+    });
+  }
+
+  private shapeOf(decoded: DecodedChange, database: string): TableShape {
+    if (this.shapes.size >= MOST_SHAPES) [this.shapes, this.lastTypes] = [new Map(), new Map()];
+    const columns = this.columnsOf(decoded);
+    const places = (decoded.key ?? []).map((name) => columns.findIndex((column) => column.name === name));
+    const shape = { database, ...decoded.table, columns, key: places.includes(-1) ? [] : places };
+    const signature = JSON.stringify(shape);
+    // Its names are pieces of a message, and would keep all of that.
+    const known = this.shapes.get(signature) ?? (JSON.parse(signature) as TableShape);
+    this.shapes.set(signature, known);
+    return known;
+  }
+}

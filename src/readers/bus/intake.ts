@@ -1,0 +1,68 @@
+import { isUtf8 } from "node:buffer";
+import { createHash, randomUUID } from "node:crypto";
+import type { Arrival, Inbox } from "../../contracts/listener.js";
+import type { ChangeSink } from "../../contracts/reader.js";
+import { formatSize } from "../../contracts/units.js";
+import { asChange, type Received } from "../../model/received.js";
+import { timeTextOf } from "../../model/text-forms.js";
+
+/** As base64, a larger body would not fit the queue. */
+export const MOST_KEPT_BYTES = 128 * 2 ** 20;
+/** 128 bits, as base64. */
+const DIGEST_CHARACTERS = 22;
+const LATEST_TIME_MS = Date.UTC(2200, 0);
+
+const isText = (value: Buffer | string): boolean => typeof value === "string" || isUtf8(value);
+const textOf = (value: Buffer | string): string => (isText(value) ? value.toString() : value.toString("base64"));
+
+function faultOf({ key, properties, body }: Arrival): string | undefined {
+  const bytes = Buffer.byteLength(body ?? "");
+  if (bytes > MOST_KEPT_BYTES)
+    return `its body has ${formatSize(bytes)}, of which only the first ${formatSize(MOST_KEPT_BYTES)} are kept`;
+  const [name] = [["key", key ?? ""] as const, ...properties].find(([, value]) => !isText(value)) ?? [];
+  return name === undefined ? undefined : `its ${name === "key" ? name : `property ${name}`} is not UTF-8`;
+}
+
+function receivedOf(arrival: Arrival): Received {
+  const { id = randomUUID(), key, properties, contentType, body, isBytes, isPartitioned } = arrival;
+  const isBinary = body !== null && (isBytes || !isText(body));
+  const kept =
+    typeof body === "string"
+      ? body.slice(0, MOST_KEPT_BYTES)
+      : body?.toString(isBinary ? "base64" : "utf8", 0, MOST_KEPT_BYTES);
+  return {
+    id,
+    key: key === null ? null : textOf(key),
+    properties: Object.fromEntries(properties.map(([name, value]) => [name, textOf(value)])),
+    contentType: contentType || (isBinary ? "application/octet-stream" : "text/plain"),
+    body: kept ?? null,
+    isBinary: isBinary || undefined,
+    isPartitioned: isPartitioned || undefined,
+    fault: faultOf(arrival),
+  };
+}
+
+/** Some senders give different messages one id, so a repeat must have the same key and body too. */
+const digestOf = ({ id, key, body }: Received): string =>
+  createHash("sha256")
+    .update(JSON.stringify([id, key, body === null]))
+    .update(body ?? "")
+    .digest("base64url")
+    .slice(0, DIGEST_CHARACTERS);
+
+/** Makes each message a transaction, unless it repeats one of the last `window`. */
+export function inboxOf(sink: ChangeSink, window: number): Inbox {
+  return (arrivals, position) => {
+    for (const arrival of arrivals) {
+      const received = receivedOf(arrival);
+      const id = digestOf(received);
+      if (arrival.id !== undefined && window > 0 && sink.isRepeat(id, window)) continue;
+      const { timeMs = 0 } = arrival;
+      const commitTime = timeTextOf(1000 * (timeMs > 0 && timeMs < LATEST_TIME_MS ? timeMs : Date.now()));
+      sink.begin({ id, xid: "0", position: received.id, commitTime });
+      sink.change(asChange(received));
+      sink.commit(position);
+    }
+    sink.advance(position, true);
+  };
+}
