@@ -12,9 +12,13 @@ const WITNESS = `CREATE TABLE seen (id int, version int, writer text);
   CREATE TRIGGER note AFTER INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION note()`;
 const ROWS = 60;
 
-const partitionsOf = ({ output }) => JSON.parse([...output.stderr.matchAll(/reading the partitions (\[.*?\])/g)].at(-1)?.[1] ?? "null");
+const partitionsOf = ({ output }) =>
+  JSON.parse([...output.stderr.matchAll(/reading the partitions (\[.*?\])/g)].at(-1)?.[1] ?? "null");
 const untilShared = (agents) =>
-  eventually(() => expect(agents.map((agent) => partitionsOf(agent)?.length)).toEqual(agents.map(() => 6 / agents.length)), 60_000);
+  eventually(
+    () => expect(agents.map((agent) => partitionsOf(agent)?.length)).toEqual(agents.map(() => 6 / agents.length)),
+    60_000,
+  );
 
 async function relayed() {
   const [replica, place] = [await createReplica("PostgreSQL"), placeOn("kafka")];

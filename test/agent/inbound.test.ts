@@ -9,7 +9,8 @@ import { SET_UP, SPECIMENS } from "./values-postgres-types.js";
 
 const KINDS = Object.keys(BUSES);
 const BYTES = Buffer.from([0, 255, 10, 128]);
-const row = (id: number, table = "t") => JSON.stringify({ op: "insert", table, key: { id }, new: { id, note: "x'); DROP TABLE t; --" } });
+const row = (id: number, table = "t") =>
+  JSON.stringify({ op: "insert", table, key: { id }, new: { id, note: "x'); DROP TABLE t; --" } });
 
 async function rigWith(subscriptions: object, connections = {}, setup = undefined) {
   const rig = await createRig(setup);
@@ -43,12 +44,19 @@ test("messages pass through every bus with their ids, properties and bytes, and 
 
 test("bad messages go to the exceptions log with their reasons, and the rest are applied", async () => {
   const [replica, place] = [await createReplica("PostgreSQL"), placeOn("amqp")];
-  const main = (tables: string[]) => ({ main: { from: { ...place, format: "json", tables, exclude: ["noise"] }, to: "replica" } });
+  const main = (tables: string[]) => ({
+    main: { from: { ...place, format: "json", tables, exclude: ["noise"] }, to: "replica" },
+  });
   const rig = await rigWith(main(["t"]), { replica: replica.url });
-  await send(place, [row(1), "{", BYTES, row(2, "other"), row(3, "noise"), row(4)].map((body) => ({ body })));
+  await send(
+    place,
+    [row(1), "{", BYTES, row(2, "other"), row(3, "noise"), row(4)].map((body) => ({ body })),
+  );
   await rig.once();
   expect(await replica.lines("SELECT * FROM t")).toEqual(["1 x'); DROP TABLE t; --", "4 x'); DROP TABLE t; --"]);
-  expect((await rig.project.succeed("exceptions", "list")).stdout).toMatch(/is not JSON.*is not UTF-8.*"public.other", which is not among/s);
+  expect((await rig.project.succeed("exceptions", "list")).stdout).toMatch(
+    /is not JSON.*is not UTF-8.*"public.other", which is not among/s,
+  );
   expect((await rig.project.succeed("exceptions", "show", "3")).stdout).toContain("DROP TABLE");
   rig.configure({ connections: { ...BUSES, replica: replica.url }, subscriptions: main(["t", "other"]) });
   await rig.project.succeed("exceptions", "retry", "3", "--force");
@@ -59,9 +67,14 @@ test("bad messages go to the exceptions log with their reasons, and the rest are
 test("PostgreSQL's values survive dbstream on every bus, and PostgreSQL again", async () => {
   const [format, buses] = ["dbstream", KINDS];
   const tables = Object.entries(SPECIMENS);
-  const creates = tables.map(([name, all]) => `CREATE TABLE ${name} (id int PRIMARY KEY, version int, ${all.map(({ type }, index) => `c${index} ${type}`)})`);
+  const creates = tables.map(
+    ([name, all]) =>
+      `CREATE TABLE ${name} (id int PRIMARY KEY, version int, ${all.map(({ type }, index) => `c${index} ${type}`)})`,
+  );
   const setup = [SET_UP, ...creates].join(";");
-  const routes = await Promise.all(buses.map(async (bus) => ({ bus, place: placeOn(bus), replica: await createReplica("PostgreSQL") })));
+  const routes = await Promise.all(
+    buses.map(async (bus) => ({ bus, place: placeOn(bus), replica: await createReplica("PostgreSQL") })),
+  );
   for (const { replica } of routes) await replica.query(setup);
   const subscriptions = routes.flatMap(({ bus, place }) => [
     [`to-${bus}`, { from: { connection: "db", tables: ["*"] }, format, to: place }],
@@ -71,36 +84,38 @@ test("PostgreSQL's values survive dbstream on every bus, and PostgreSQL again", 
   const rig = await rigWith(Object.fromEntries(subscriptions), Object.fromEntries(connections), setup);
   const agent = await rig.run();
   for (const step of ["insert", "update"]) {
-    for (const [name, specimens] of tables) await rig.sql(`${statementsFor(name, specimens)[step]}; DELETE FROM ${name} WHERE id = 77`);
+    for (const [name, specimens] of tables)
+      await rig.sql(`${statementsFor(name, specimens)[step]}; DELETE FROM ${name} WHERE id = 77`);
     for (const [name, specimens] of tables) {
       const sql = `SELECT version, ${specimens.map((_, index) => `concat(num_nulls(c${index}), c${index}) AS c${index}`)} FROM ${name} ORDER BY id`;
       const expected = await rig.sql(sql);
-      for (const { replica } of routes) await eventually(async () => expect(await replica.query(sql), agent.output.stderr).toEqual(expected));
+      for (const { replica } of routes)
+        await eventually(async () => expect(await replica.query(sql), agent.output.stderr).toEqual(expected));
     }
   }
 });
 
-slowTest.each(["json", "resultset"].flatMap((format) => ["PostgreSQL", "MySQL", "DuckDB"].map((kind) => [format, kind])))(
-  "values without types in %s take those of their columns in %s",
-  async (format, kind) => {
-    const [replica, place] = [await createReplica(kind), placeOn("amqp")];
-    const columns = (binary: string) => `(id bigint PRIMARY KEY, price decimal(8, 2), raw ${binary}, day date, ok boolean, doc json, note text)`;
-    await replica.query(`CREATE TABLE t ${columns(kind === "PostgreSQL" ? "bytea" : "blob")}`);
-    const from = { connection: "db", tables: ["t"] };
-    const subscriptions = {
-      there: { from, format, to: place },
-      back: { from: { ...place, format, tables: ["t"] }, to: "replica" },
-      compared: { from, to: "replica" },
-    };
-    const rig = await rigWith(subscriptions, { replica: replica.url }, `CREATE TABLE t ${columns("bytea")}`);
-    await rig.project.succeed("suspend", "compared");
-    await rig.sql(`INSERT INTO t VALUES (9007199254740993, 1.5, '\\x00ff', '2031-02-03', true, '"a"', ''), (2, NULL, NULL, NULL, NULL, NULL, NULL),
+slowTest.each(
+  ["json", "resultset"].flatMap((format) => ["PostgreSQL", "MySQL", "DuckDB"].map((kind) => [format, kind])),
+)("values without types in %s take those of their columns in %s", async (format, kind) => {
+  const [replica, place] = [await createReplica(kind), placeOn("amqp")];
+  const columns = (binary: string) =>
+    `(id bigint PRIMARY KEY, price decimal(8, 2), raw ${binary}, day date, ok boolean, doc json, note text)`;
+  await replica.query(`CREATE TABLE t ${columns(kind === "PostgreSQL" ? "bytea" : "blob")}`);
+  const from = { connection: "db", tables: ["t"] };
+  const subscriptions = {
+    there: { from, format, to: place },
+    back: { from: { ...place, format, tables: ["t"] }, to: "replica" },
+    compared: { from, to: "replica" },
+  };
+  const rig = await rigWith(subscriptions, { replica: replica.url }, `CREATE TABLE t ${columns("bytea")}`);
+  await rig.project.succeed("suspend", "compared");
+  await rig.sql(`INSERT INTO t VALUES (9007199254740993, 1.5, '\\x00ff', '2031-02-03', true, '"a"', ''), (2, NULL, NULL, NULL, NULL, NULL, NULL),
       (3, 2, '', NULL, false, '{"a": [1]}', 'x'), (4, 0, '', NULL, false, '1', 'y'); UPDATE t SET price = 7 WHERE id = 2; DELETE FROM t WHERE id = 4`);
-    await rig.repcast("run", "--once");
-    await rig.repcast("run", "--once");
-    expect((await rig.repcast("verify", "compared")).stdout).toBe("public.t: 3 rows, equal\n");
-  },
-);
+  await rig.repcast("run", "--once");
+  await rig.repcast("run", "--once");
+  expect((await rig.repcast("verify", "compared")).stdout).toBe("public.t: 3 rows, equal\n");
+});
 
 describe.each(KINDS)("%s", (bus) => {
   slowTest("gives each change once to a replica, though the agent is killed again and again", async () => {
@@ -124,16 +139,25 @@ describe.each(KINDS)("%s", (bus) => {
   });
 });
 
-slowTest("a JMS topic keeps what its selector takes while the agent is stopped, and a bad selector is a mistake", async () => {
-  const place = { connection: "jms", topic: uniqueName("inbound") };
-  const rig = await rigWith({ main: { from: { ...place, selector: "colour = 'red'" }, to: "out" } });
-  await send(place, ["red", "blue", "red"].map((colour, index) => ({ body: `${index}`, properties: { colour, size: index } })));
-  await rig.once();
-  await rig.once();
-  expect(rig.messages()).toMatchObject([{ body: "0" }, { body: "2", properties: { size: "2" } }]);
-  rig.configure({ connections: BUSES, subscriptions: { main: { from: { ...place, selector: "colour = = 1" }, to: "out" } } });
-  expect(await rig.repcast("run", "--once")).toMatchObject(failure(2, /Correct from.selector/));
-});
+slowTest(
+  "a JMS topic keeps what its selector takes while the agent is stopped, and a bad selector is a mistake",
+  async () => {
+    const place = { connection: "jms", topic: uniqueName("inbound") };
+    const rig = await rigWith({ main: { from: { ...place, selector: "colour = 'red'" }, to: "out" } });
+    await send(
+      place,
+      ["red", "blue", "red"].map((colour, index) => ({ body: `${index}`, properties: { colour, size: index } })),
+    );
+    await rig.once();
+    await rig.once();
+    expect(rig.messages()).toMatchObject([{ body: "0" }, { body: "2", properties: { size: "2" } }]);
+    rig.configure({
+      connections: BUSES,
+      subscriptions: { main: { from: { ...place, selector: "colour = = 1" }, to: "out" } },
+    });
+    expect(await rig.repcast("run", "--once")).toMatchObject(failure(2, /Correct from.selector/));
+  },
+);
 
 slowTest("Kafka's batches are read in every compression", async () => {
   const place = placeOn("kafka");
@@ -150,7 +174,9 @@ slowTest("a topic that has lost unread messages is a gap until that is accepted"
   await send(place, [{ body: "lost" }, { body: "kept" }]);
   const { default: kafkajs } = await import("kafkajs");
   const admin = new kafkajs.Kafka({ brokers: [new URL(BUSES.kafka).host], logLevel: 0 }).admin();
-  await admin.deleteTopicRecords({ topic: place.topic, partitions: [{ partition: 0, offset: "1" }] }).finally(() => admin.disconnect());
+  await admin
+    .deleteTopicRecords({ topic: place.topic, partitions: [{ partition: 0, offset: "1" }] })
+    .finally(() => admin.disconnect());
   expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /no longer has offset 0 of partition 0/));
   await rig.project.succeed("accept-gap", `kafka?topic=${place.topic}`);
   await rig.once();

@@ -9,26 +9,37 @@ import { withChannel } from "./rabbit.js";
 export const BUSES = { kafka: process.env.KAFKA_URL, amqp: process.env.AMQP_URL, jms: process.env.JMS_URL };
 
 /** A new topic or queue, as the keys of `from` or `to`. */
-export const placeOn = (bus: string) => ({ connection: bus, [bus === "kafka" ? "topic" : "queue"]: uniqueName("inbound") });
+export const placeOn = (bus: string) => ({
+  connection: bus,
+  [bus === "kafka" ? "topic" : "queue"]: uniqueName("inbound"),
+});
 
 async function sendKafka({ topic }, messages, ...args: string[]) {
   for (const { id, body, properties = {} } of messages) {
-    const headers = Object.entries({ ...properties, ...(id && { id }) }).flatMap(([name, value]) => ["-H", `${name}=${value}`]);
+    const headers = Object.entries({ ...properties, ...(id && { id }) }).flatMap(([name, value]) => [
+      "-H",
+      `${name}=${value}`,
+    ]);
     for await (const _ of kcat(BUSES.kafka, ["-P", "-t", topic, "-D", "|", ...headers, ...args], body));
   }
 }
 
 function sendAmqp({ queue }, messages) {
   return withChannel(BUSES.amqp, async (channel) => {
-    for (const { id: messageId, body, properties: headers } of messages) channel.sendToQueue(queue, Buffer.from(body), { messageId, headers });
+    for (const { id: messageId, body, properties: headers } of messages)
+      channel.sendToQueue(queue, Buffer.from(body), { messageId, headers });
     await channel.checkQueue(queue);
   });
 }
 
 async function sendJms({ queue, topic }, messages) {
   const { hostname: host, port, username, password } = new URL(BUSES.jms);
-  const connection = rhea.create_container().connect({ host, port: Number(port), username, password, reconnect: false });
-  const sender = connection.open_sender({ target: { address: queue ?? topic, capabilities: [queue ? "queue" : "topic"] } });
+  const connection = rhea
+    .create_container()
+    .connect({ host, port: Number(port), username, password, reconnect: false });
+  const sender = connection.open_sender({
+    target: { address: queue ?? topic, capabilities: [queue ? "queue" : "topic"] },
+  });
   await once(sender, "sendable");
   for (const { id, body, properties } of messages) {
     const content = typeof body === "string" ? body : rhea.message.data_section(body);

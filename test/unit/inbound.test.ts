@@ -3,26 +3,67 @@ import { describe, expect, test } from "vitest";
 import { BadMessage } from "../../src/inbound/bad-message.js";
 import { ABSENT, UNAVAILABLE } from "../../src/model/change.js";
 import { asChange } from "../../src/model/received.js";
-import { anyName, anyText, compose, insert, messages, queued, recipeOf, remove, SEEDED, tableOf, truncate, type, update } from "./render/harness.js";
+import {
+  anyName,
+  anyText,
+  compose,
+  insert,
+  messages,
+  queued,
+  recipeOf,
+  remove,
+  SEEDED,
+  tableOf,
+  truncate,
+  type,
+  update,
+} from "./render/harness.js";
 
 const reading = (format: string, settings = {}, from = {}) =>
   recipeOf({ to: "replica", ...settings, from: { connection: "bus", topic: "in", format, tables: ["*.*"], ...from } });
 
 const arriving = (recipe, message) =>
-  compose(recipe, queued([asChange({ id: "m", key: null, properties: {}, contentType: "text/plain", ...message })])).map((one) => one.message);
-const changesIn = (recipe, message) => arriving(recipe, message).flatMap(({ work }) => work.steps.map(({ change }) => change));
+  compose(
+    recipe,
+    queued([asChange({ id: "m", key: null, properties: {}, contentType: "text/plain", ...message })]),
+  ).map((one) => one.message);
+const changesIn = (recipe, message) =>
+  arriving(recipe, message).flatMap(({ work }) => work.steps.map(({ change }) => change));
 
 function byName(table, row) {
-  return row && Object.fromEntries(table.columns.map(({ name }, index) => [name, row[index]]).filter(([, value]) => value !== ABSENT));
+  return (
+    row &&
+    Object.fromEntries(
+      table.columns.map(({ name }, index) => [name, row[index]]).filter(([, value]) => value !== ABSENT),
+    )
+  );
 }
-const essenceOf = ({ op, table, old, new: row }) => [op, table.schema, table.name, byName(table, old), byName(table, row)];
+const essenceOf = ({ op, table, old, new: row }) => [
+  op,
+  table.schema,
+  table.name,
+  byName(table, old),
+  byName(table, row),
+];
 
 const anyValue = fc.oneof(anyText, fc.constantFrom(null, "NULL"));
 const anyTransaction = fc
   .tuple(anyName, anyName, anyName, anyValue, fc.oneof(anyValue, fc.constant(UNAVAILABLE)))
   .map(([schema, name, column, first, second]) => {
-    const table = tableOf([["id", type("integer")], [`c${column}`, type("text")]], name, schema);
-    return [insert(["1", first], table), update(["1", first], ["2", second], table), remove(["2", ABSENT], table), truncate(table)];
+    const table = tableOf(
+      [
+        ["id", type("integer")],
+        [`c${column}`, type("text")],
+      ],
+      name,
+      schema,
+    );
+    return [
+      insert(["1", first], table),
+      update(["1", first], ["2", second], table),
+      remove(["2", ABSENT], table),
+      truncate(table),
+    ];
   });
 
 describe.each(["dbstream", "resultset", "json"])("%s", (format) => {
@@ -52,8 +93,15 @@ describe.each(["dbstream", "resultset", "json"])("%s", (format) => {
 
   test("keeps its id and key in another format", async () => {
     const [message] = messages(await recipeOf({ format }), remove(["7", ABSENT]));
-    const [sent] = arriving(await reading(format, { to: "out" }), { ...message, body: `\uFEFF\r\n${message.body}\r\n` });
-    expect(sent).toMatchObject({ id: message.id, key: expect.stringMatching(/^{"id":"?7"?}$/), properties: { op: "delete", XID: "742" } });
+    const [sent] = arriving(await reading(format, { to: "out" }), {
+      ...message,
+      body: `\uFEFF\r\n${message.body}\r\n`,
+    });
+    expect(sent).toMatchObject({
+      id: message.id,
+      key: expect.stringMatching(/^{"id":"?7"?}$/),
+      properties: { op: "delete", XID: "742" },
+    });
   });
 });
 
@@ -99,7 +147,8 @@ test.each([null, '{"ts_ms": 1}', '{"schema": null, "payload": null}', '{"source"
   async (body) => expect(arriving(await reading("debezium"), { body })).toEqual([]),
 );
 
-const cells = (cell: string) => `<dbStream><dbEvent><insert schema="t"><values>${cell}</values></insert></dbEvent></dbStream>`;
+const cells = (cell: string) =>
+  `<dbStream><dbEvent><insert schema="t"><values>${cell}</values></insert></dbEvent></dbStream>`;
 
 test.each([
   ["dbstream", '<!DOCTYPE dbStream [<!ENTITY a "b">]><dbStream/>', /has a DOCTYPE/],
@@ -116,7 +165,9 @@ test.each([
   ["debezium", '{"id": 1}', /not Debezium's envelope/],
 ])("%s sets aside bad message %#", async (format, body, reason) => {
   const reader = await reading(format, {}, { tables: ["t"], maxMessageSize: "4KB" });
-  expect(() => arriving(reader, { body })).toThrow(expect.objectContaining({ constructor: BadMessage, message: expect.stringMatching(reason) }));
+  expect(() => arriving(reader, { body })).toThrow(
+    expect.objectContaining({ constructor: BadMessage, message: expect.stringMatching(reason) }),
+  );
 });
 
 test("several partitions refuse a truncate and a change of key, unless the subscription leaves them out", async () => {
@@ -134,7 +185,10 @@ test.each([
   [{ from: { connection: "bus", topic: "in", format: "json" } }, /from needs tables/],
   [{ from: { connection: "bus", topc: "in" } }, /unknown key topc. Did you mean topic/],
   [{ from: { connection: "bus", topic: "in" }, to: { connection: "bus", topic: "in" } }, /the topic that it reads/],
-  [{ from: { connection: "bus", topic: "in", group: "g" }, to: "bus", delivery: "exactly-once" }, /a group cannot be exactly-once/],
+  [
+    { from: { connection: "bus", topic: "in", group: "g" }, to: "bus", delivery: "exactly-once" },
+    /a group cannot be exactly-once/,
+  ],
   [{ from: { connection: "rabbit", queue: "in" }, snapshot: true }, /no rows to take a snapshot of/],
   [{ from: { connection: "artemis", queue: "in", durable: "d" } }, /durable.* goes with topic/],
   [{ from: { connection: "shop", tables: ["t"], topic: "in" } }, /unknown key topic/],

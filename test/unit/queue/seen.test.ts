@@ -6,7 +6,10 @@ import { temporaryFolder, writerFor } from "./support.js";
 const WINDOW = 5;
 
 test("a message is a repeat just while it is among the last ones, through commits and restarts", () => {
-  const moves = fc.array(fc.oneof({ arbitrary: fc.nat(9), weight: 6 }, fc.constantFrom("commit", "restart")), { maxLength: 60, size: "max" });
+  const moves = fc.array(fc.oneof({ arbitrary: fc.nat(9), weight: 6 }, fc.constantFrom("commit", "restart")), {
+    maxLength: 60,
+    size: "max",
+  });
   const property = fc.property(moves, (all) => {
     const queue = Queue.open(temporaryFolder());
     const taken = [];
