@@ -51,7 +51,7 @@ function connectionFor<Role extends keyof Connection>(
   if (name.includes(":")) {
     throw file.mistake(path, "a URL stands where a connection's name belongs", "Give it a name under connections.");
   }
-  const suitable = [...connections].filter(([, connection]) => connection[role]).map(([other]) => other);
+  const suitable = [...connections].filter(([, connection]) => connection[role] ?? connection.listener).map(([other]) => other);
   const problem = connections.has(name) ? `${name} cannot be a ${role}` : `there is no connection ${name}`;
   throw file.mistake(path, problem, suggest(name, suitable));
 }

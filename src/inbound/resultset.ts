@@ -37,7 +37,7 @@ function changeIn(row: Element, table: TableName, stated: string | undefined): D
 export const decodeResultset: Decoder = (body, { properties, defaultSchema }) => {
   const root = parseXml(body, "resultset");
   const tableOf = ({ attributes }: Element): TableName =>
-    tableNamed(attributes.table ?? properties.table, defaultSchema);
+    tableNamed(attributes.table === undefined ? properties.table : unescapedName(attributes.table), defaultSchema);
   const truncate = (element: Element): DecodedChange => ({
     op: "truncate",
     table: tableOf(element),

@@ -73,6 +73,8 @@ export class Shapes {
     const before = rowOf(table, old).map((value, index) =>
       value === ABSENT && table.key.includes(index) ? (values?.[index] ?? value) : value,
     );
+    const lost = op === "truncate" ? undefined : table.key.find((index) => typeof (values ?? before)[index] === "number");
+    if (lost !== undefined) throw new BadMessage(`it has no value of its key's ${cited(table.columns[lost]?.name ?? "")}`);
     return { op, table, ordinal, old: hasOldRow(op) ? before : null, new: values };
   }
 

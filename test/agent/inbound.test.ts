@@ -1,3 +1,4 @@
+import kafkajs from "kafkajs";
 import { describe, expect, test } from "vitest";
 import { uniqueName } from "../../tools/scratch/database.js";
 import { BUSES, placeOn, send } from "../support/buses.js";
@@ -172,8 +173,8 @@ slowTest("a topic that has lost unread messages is a gap until that is accepted"
   const place = placeOn("kafka");
   const rig = await rigWith({ main: { from: place, to: "out" } });
   await send(place, [{ body: "lost" }, { body: "kept" }]);
-  const { default: kafkajs } = await import("kafkajs");
   const admin = new kafkajs.Kafka({ brokers: [new URL(BUSES.kafka).host], logLevel: 0 }).admin();
+  await admin.fetchTopicOffsets(place.topic);
   await admin
     .deleteTopicRecords({ topic: place.topic, partitions: [{ partition: 0, offset: "1" }] })
     .finally(() => admin.disconnect());

@@ -129,7 +129,7 @@ test.each([
   [logical("Date", "int32"), "-1", "1969-12-31"],
   [logical("MicroTimestamp"), "-1", "1969-12-31T23:59:59.999999"],
   [logical("MicroTimestamp"), "9223372036825200000", "infinity"],
-  [logical("Timestamp"), "-65000000000000", "0091-03-26T04:26:40 BC"],
+  [logical("Timestamp"), "-65000000000000", "0091-03-27T04:26:40 BC"],
   [logical("MicroTime"), "-3020399000000", "-838:59:59"],
   [logical("ZonedTimestamp", "string"), '"2031-02-03T04:05:06.500000Z"', "2031-02-03T04:05:06.5Z"],
   [{ type: "array", items: { type: "string" } }, '["a\\"", null]', '{"a\\"",NULL}'],

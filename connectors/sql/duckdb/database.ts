@@ -114,7 +114,7 @@ export class DuckDatabase implements Database {
 
   async lookUp(name: TableName, names: readonly string[], keys: readonly Key[]): Promise<FoundRows | undefined> {
     const table = await this.describe(name);
-    if (!table) return undefined;
+    if (!table || keys.length === 0) return table && { table: readableOf(this, table).table, rows: [] };
     const columns = names.flatMap((one) => table.columns.filter((column) => column.name === one));
     const encoders = columns.map(({ type }) => grammar.encoder(type, type));
     const answers = await this.using(async (connection) => {

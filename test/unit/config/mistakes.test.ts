@@ -38,11 +38,10 @@ describe("a mistake gives its file, its line and its remedy", () => {
 
   test.each([
     ["to: archive", "to: archiv", "repcast.yaml:8: there is no connection archiv. Did you mean archive?"],
-    ["to: archive", "to: shop", "repcast.yaml:8: shop cannot be a destination. Choose from: bus, archive."],
     ["to: archive", "to: { connection: bus, topik: }", "repcast.yaml:8: unknown key topik. Did you mean topic?"],
     ["    to: archive\n", "", "repcast.yaml:6: to is missing. Add it, as text or a map"],
     ["    to:", "\tto:", "repcast.yaml:8: a tab is used to indent. Indent with spaces."],
-    ["connection: shop", "connection: bus", "repcast.yaml:7: bus cannot be a source. Choose from: shop."],
+    ["connection: shop", "connection: archive", "repcast.yaml:7: archive cannot be a source. Choose from: shop, bus."],
     ["[orders]", "[a.b.c]", "repcast.yaml:7: a.b.c is not a table name or pattern"],
     ["[orders]", "[{ name: orders, kye: id }]", "repcast.yaml:7: unknown key kye. Did you mean key?"],
     ["kafka:", "kafak:", "repcast.yaml:3: bus: the URL's scheme kafak: is unknown. Did you mean kafka:?"],

@@ -55,9 +55,9 @@ test("an emptied batch tells where to go on, and one that is cut short is left f
   }
 });
 
-test("a damaged batch, or one in another compression, is an error and is not passed over", () => {
+test("a damaged batch, or one that is not compressed as it says, is an error and is not passed over", () => {
   const damaged = stored(0, 1, 0, "value");
   damaged[damaged.length - 8] ^= 1;
   expect(() => read([damaged])).toThrow(/damaged/);
-  expect(() => read([stored(0, 1, 3, "value")])).toThrow(/compression/);
+  expect(() => read([stored(0, 1, 3, "value")])).toThrow(/cannot be decompressed/);
 });

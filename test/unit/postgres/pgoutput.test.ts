@@ -26,7 +26,7 @@ const name = text;
 const uint32 = fc.integer({ min: 0, max: 2 ** 32 - 1 });
 const uint64 = fc.bigInt(0n, 2n ** 64n - 1n);
 const tuple = fc.array(fc.oneof(text, fc.constantFrom(null, UNAVAILABLE)));
-const column = fc.record({ name, typeOid: uint32, isInIdentity: fc.boolean() });
+const column = fc.record({ name, typeOid: uint32, typeModifier: fc.integer(), isInIdentity: fc.boolean() });
 
 /** Each message, with its bytes as PostgreSQL's manual lays them out. */
 const message = fc.oneof(
@@ -79,7 +79,7 @@ const message = fc.oneof(
         int(1, Number(one.isInIdentity)),
         `${one.name}\0`,
         int(4, one.typeOid),
-        int(4, 0),
+        int(4, one.typeModifier >>> 0),
       ]),
     ),
   ]),
