@@ -15,8 +15,9 @@ export interface StoredBatch {
   readonly baseOffset: number;
   /** Compaction keeps this, whichever records it removes. */
   readonly nextOffset: number;
-  /** None for an aborted batch, for the marker that ends a transaction, and for one that compaction has emptied. */
+  /** None for an aborted batch, for the marker that ends a transaction, and for one that compaction has emptied. It may throw. */
   readonly records: readonly StoredRecord[];
+  readonly bytes: Buffer;
 }
 
 function* wholeBatches(bytes: Buffer): Generator<Buffer> {
@@ -82,6 +83,13 @@ export function* committedBatches({ aborted, batches }: FetchAnswer): Generator<
     const isMarker = (attributes & Attribute.control) !== 0;
     const isAborted = (attributes & Attribute.transactional) !== 0 && abortingProducers.has(producerId);
     if (isMarker) abortingProducers.delete(producerId);
-    yield { baseOffset, nextOffset, records: isMarker || isAborted ? [] : recordsOf(batch) };
+    yield {
+      baseOffset,
+      nextOffset,
+      bytes: batch,
+      get records() {
+        return isMarker || isAborted ? [] : recordsOf(batch);
+      },
+    };
   }
 }

@@ -82,7 +82,7 @@ export class PartitionReader {
     });
     if (answer?.errorCode !== ErrorCode.none)
       throw brokerError(`read ${this.name}`, answer?.errorCode ?? ErrorCode.unknownTopic);
-    return within(this.name, () => [...committedBatches(answer)]);
+    return within(this.name, () => [...committedBatches(answer)].map((batch) => ({ ...batch })));
   }
 
   private async offsetAt(edge: number, isolationLevel: number): Promise<number> {

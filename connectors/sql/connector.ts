@@ -8,6 +8,7 @@ import type { Step, Work } from "../../src/model/work.js";
 import { Applier, type Task } from "./applier.js";
 import { Checkpoint } from "./checkpoint.js";
 import { BadRows, type Database } from "./database.js";
+import type { Mapping } from "./mapping.js";
 import { Misfit, Schema } from "./schema.js";
 import type { Target } from "./target.js";
 
@@ -31,6 +32,8 @@ interface Group {
   /** Of `bytes`, how many had come when the net changes were last applied. */
   flushedBytes: number;
   isCompiled: boolean;
+  /** The tables whose definitions it has read again. */
+  readonly looked: Set<Mapping>;
 }
 
 /** Applies whole source transactions, in one transaction with the mark. A small group goes in the order of the log. */
@@ -47,6 +50,7 @@ export class SqlConnector implements Connector, Journal {
   private readonly applier: Applier;
   private group?: Group;
   private hasBegun = false;
+  private hasApplied = false;
 
   constructor(
     private readonly database: Database,
@@ -88,6 +92,7 @@ export class SqlConnector implements Connector, Journal {
       await this.checkpoint.store(mark);
       await this.end();
     });
+    this.hasApplied ||= group !== undefined;
     this.group = undefined;
   }
 
@@ -126,6 +131,7 @@ export class SqlConnector implements Connector, Journal {
       bytes: 0,
       flushedBytes: 0,
       isCompiled: false,
+      looked: new Set(),
     };
     this.group.held.push({ transaction, tasks });
     this.group.last = transaction;
@@ -151,7 +157,7 @@ export class SqlConnector implements Connector, Journal {
   private async applyHeld(group: Group): Promise<void> {
     await this.begin();
     for (const { transaction, tasks } of group.held.splice(0)) {
-      if (group.isCompiled) await this.applier.compiled(tasks);
+      if (group.isCompiled) await this.compile(tasks, group);
       else
         await this.blaming({ first: transaction, last: transaction, isCompiled: false }, () =>
           this.applier.inOrder(tasks),
@@ -163,6 +169,16 @@ export class SqlConnector implements Connector, Journal {
     await this.applier.flush();
   }
 
+  /** What may be merged depends on a table's triggers and cascades as they are now. */
+  private async compile(tasks: readonly Task[], { looked }: Group): Promise<void> {
+    for (const { mapping } of tasks) {
+      if (!mapping || looked.has(mapping)) continue;
+      looked.add(mapping);
+      await this.schema.look(mapping.table);
+    }
+    await this.applier.compiled(tasks);
+  }
+
   private async blaming(
     suspects: Pick<Group, "first" | "last" | "isCompiled"> | undefined,
     work: () => Promise<void>,
@@ -171,6 +187,8 @@ export class SqlConnector implements Connector, Journal {
       await work();
     } catch (error) {
       if (!(error instanceof BadRows) || !suspects) throw error;
+      if (this.hasApplied && !suspects.isCompiled)
+        throw new Redo("it may have failed for what this connection knows of a table");
       throw new Rejection(error.message, {
         first: suspects.first,
         last: suspects.last,
@@ -190,7 +208,7 @@ export class SqlConnector implements Connector, Journal {
   }
 
   private async outsideTransaction(work: () => Promise<void>): Promise<void> {
-    if (this.hasBegun) await this.database.run("ROLLBACK");
+    if (this.hasBegun) await this.database.rollBack();
     await work();
     if (this.hasBegun) throw new Redo("a table had to be created or altered");
   }
@@ -205,7 +223,13 @@ export class SqlConnector implements Connector, Journal {
       await this.applier.inOrder(tasks);
       await this.end();
     } catch (error) {
-      throw error instanceof BadRows || error instanceof Misfit ? new RepcastError("setup", error.message) : error;
+      await this.database.rollBack().catch(() => undefined);
+      this.hasBegun = false;
+      if (error instanceof Misfit) throw new RepcastError("setup", error.message);
+      const remedy = "Mend that, or if it needs a row of another table, run the repair again.";
+      throw error instanceof BadRows
+        ? new RepcastError("setup", error.message.replace(/^the snapshot/, "the repair"), remedy)
+        : error;
     }
   }
 }

@@ -11,7 +11,6 @@ export interface TargetColumn extends Column {
   readonly sqlType: string;
   /** `never` is a generated column, and `once` one that an update may not set. */
   readonly written: "always" | "once" | "never";
-  readonly hasDefault: boolean;
 }
 
 /** A table as the destination's catalog has it. */
@@ -75,8 +74,8 @@ export interface Database extends Browser {
   requireSchema(schema: string): Promise<void>;
   /** For `check`: throws if the user could neither write to the table nor create it. */
   requireRights(table: TableName, exists: boolean): Promise<void>;
-  /** Returns how many rows it matched. */
-  run(sql: string, values?: readonly Bound[]): Promise<number>;
+  /** Returns how many rows it matched. One that is `unprepared` learns its parameters' types anew each time. */
+  run(sql: string, values?: readonly Bound[], how?: "unprepared"): Promise<number>;
   rows(sql: string, values?: readonly Bound[]): Promise<(string | null)[][]>;
   /** Inserts many rows in the quickest way that there is. */
   load(table: LoadTarget, rows: readonly (readonly Bound[])[]): Promise<void>;
@@ -85,6 +84,7 @@ export interface Database extends Browser {
   /** Begins a transaction that a reader of this database will know as Repcast's. */
   begin(token: string): Promise<void>;
   commit(): Promise<void>;
+  rollBack(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,4 +1,4 @@
-import { qualifiedName, type TableShape, type ValueKind } from "../../src/model/table.js";
+import { type ColumnType, isSingle, qualifiedName, type TableShape, type ValueKind } from "../../src/model/table.js";
 import type { TargetColumn, TargetTable } from "./database.js";
 
 const NUMBERS: readonly ValueKind[] = ["integer", "bigint", "decimal", "float"];
@@ -17,8 +17,11 @@ const ALSO_HELD_BY: Readonly<Partial<Record<ValueKind, readonly ValueKind[]>>> =
   other: ["json", "array"],
 };
 
-const holds = (to: ValueKind, from: ValueKind): boolean =>
-  to === from || ["text", "char", "other"].includes(to) || (ALSO_HELD_BY[from]?.includes(to) ?? false);
+function holds(to: ColumnType, from: ColumnType): boolean {
+  if (isSingle(to) && NUMBERS.includes(from.kind))
+    return from.kind === "float" && !["float8", "double"].includes(from.name);
+  return [from.kind, "text", "char", "other", ...(ALSO_HELD_BY[from.kind] ?? [])].includes(to.kind);
+}
 
 /** A name that differs only in its letter case serves, as it does in SQL. */
 export const columnNamed = <Named extends { readonly name: string }>(
@@ -46,8 +49,8 @@ export function keyOf(shape: TableShape, table: TargetTable): readonly number[] 
 function lostColumns(shape: TableShape, table: TargetTable, earlier: TableShape | undefined): readonly string[] {
   const filled = counterparts(shape, table);
   if (!filled.includes(undefined)) return [];
-  const mayHaveHad = ({ name, hasDefault, written }: TargetColumn): boolean =>
-    earlier ? columnNamed(earlier.columns, name) !== undefined : !hasDefault && written === "always";
+  const mayHaveHad = ({ name, written }: TargetColumn): boolean =>
+    earlier ? columnNamed(earlier.columns, name) !== undefined : written === "always";
   return table.columns.filter((column) => !filled.includes(column) && mayHaveHad(column)).map(({ name }) => name);
 }
 
@@ -63,7 +66,7 @@ export function misfit(shape: TableShape, table: TargetTable, earlier?: TableSha
     const column = filled[index];
     if (column && filled.indexOf(column) !== index)
       return `two columns of ${source} would go to ${column.name} of the destination's ${target}. Rename one with columns.rename`;
-    if (column && !type.guessedFrom && !holds(column.type.kind, type.kind))
+    if (column && !type.guessedFrom && !holds(column.type, type))
       return `${name} of ${source} is ${type.name}, which the destination's ${target} cannot keep as ${column.sqlType}. Change its type there`;
   }
   const key = shape.key.map((index) => filled[index]?.name ?? shape.columns[index]?.name ?? "");

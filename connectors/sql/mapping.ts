@@ -23,8 +23,10 @@ export interface Link {
 
 /** The digits after the point that count, of a number or a time. */
 function fractionDigits(text: string): number {
-  const [, fraction = "", exponent = "0"] = /(?:\.(\d*?)0*)?(?:e([+-]?\d+))?Z?(?: BC)?$/i.exec(text) ?? [];
-  return fraction.length - Number(exponent);
+  const fraction = /\.(\d*)/.exec(text)?.[1] ?? "";
+  let digits = fraction.length;
+  while (fraction[digits - 1] === "0") digits--;
+  return digits - Number(/\de([+-]?\d+)/i.exec(text)?.[1] ?? 0);
 }
 
 /** Databases round to a column's scale in silence. */
@@ -34,7 +36,7 @@ function unrounded(encode: Encoder, from: ColumnType, { name, type, sqlType }: T
   if (scale === undefined || !mayHaveFraction || (from.scale ?? Number.POSITIVE_INFINITY) <= scale) return encode;
   return (text) => {
     if (fractionDigits(text) > scale)
-      throw new BadRows(`${name} is ${sqlType} in the destination, and would round ${text}`);
+      throw new BadRows(`${name} is ${sqlType} in the destination, and would round ${text.slice(0, 100)}`);
     return encode(text);
   };
 }

@@ -42,7 +42,11 @@ export class RowWriter {
     else if (action.kind === "insert") await this.insert(mapping, action.row);
     else if (action.kind === "delete") await this.delete(mapping, action.old);
     else if (action.kind === "correct") await this.correct(mapping, action.old, action.row);
-    else if (!(await this.update(mapping, action.old, action.row))) throw new BadRows(MISSING);
+    else if (
+      !(await this.update(mapping, action.old, action.row)) &&
+      !(await this.followCascade(mapping, action.old, action.row))
+    )
+      throw new BadRows(MISSING);
   }
 
   async execute({ texts, parameters }: Statement): Promise<void> {
@@ -51,6 +55,7 @@ export class RowWriter {
     await this.database.run(
       sql,
       parameters.map(({ type, text }) => (text === null ? null : grammar.encoder(type, type)(text))),
+      "unprepared",
     );
   }
 
@@ -75,6 +80,11 @@ export class RowWriter {
     if (links.length === 0) return true;
     const where = await this.whereIs(mapping, old);
     return this.run((bind) => `UPDATE ${mapping.sql} SET ${bind.assigning(links, row)} ${where(bind)}`);
+  }
+
+  /** PostgreSQL logs what a cascade did to a key, and the copy's own cascade has done that already. */
+  private async followCascade(mapping: Mapping, old: Row, row: Row): Promise<boolean> {
+    return mapping.table.parents.length > 0 && movesRow(mapping, old, row) && this.update(mapping, row, row);
   }
 
   /** A missing row of which the log left some out stays missing. */

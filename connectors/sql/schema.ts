@@ -1,3 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
+import { Redo } from "../../src/contracts/replica.js";
+import { classified, RepcastError } from "../../src/model/errors.js";
 import type { Address } from "../../src/model/message.js";
 import { perShape, qualifiedName, type TableName, type TableShape } from "../../src/model/table.js";
 import { type Database, sqlNameOf, type TargetTable } from "./database.js";
@@ -10,6 +13,7 @@ export class Misfit extends Error {}
 /** Finds the table for each shape, creates it if it is missing, and gives it the columns that it lacks. */
 export class Schema {
   private readonly mappingsOf = perShape(() => new Map<string, Mapping>());
+  private readonly tables = new Map<string, TargetTable>();
   private readonly latestShapes = new Map<string, TableShape>();
   /** An address that depends on no row is one object, so most steps need no text to be made of it. */
   private readonly byAddress = new WeakMap<Address, Mapping>();
@@ -38,7 +42,7 @@ export class Schema {
     );
     if (objection) throw new Misfit(`${qualifiedName(shape)} cannot go to ${qualifiedName(name)}: ${objection}`);
     const pair = `${qualifiedName(shape)} ${qualifiedName(name)}`;
-    let table = (await database.describe(name)) ?? (await this.changed(name, () => this.create(name, shape)));
+    let table = (await this.look(name)) ?? (await this.changed(name, () => this.create(name, shape)));
     const problem = misfit(shape, table, this.latestShapes.get(pair));
     if (problem) throw new Misfit(problem);
     const narrow = table;
@@ -51,9 +55,18 @@ export class Schema {
     return mapping;
   }
 
+  /** Someone may have given a table a trigger, a cascade or another type since. All that was derived from it is then void. */
+  async look(name: TableName): Promise<TargetTable | undefined> {
+    const [table, earlier] = [await this.database.describe(name), this.tables.get(qualifiedName(name))];
+    if (earlier && !isDeepStrictEqual(earlier, table)) throw new Redo(`${qualifiedName(name)} has been altered`);
+    if (table) this.tables.set(qualifiedName(name), table);
+    return table;
+  }
+
   private async changed(name: TableName, change: () => Promise<void>): Promise<TargetTable> {
     await this.outsideTransaction(change);
-    const table = await this.database.describe(name);
+    this.tables.delete(qualifiedName(name));
+    const table = await this.look(name);
     if (!table) throw new Misfit(`the destination's ${qualifiedName(name)} is not a table. Name another with to.table`);
     return table;
   }
@@ -76,9 +89,14 @@ export class Schema {
     const { grammar } = this.database;
     const targets = counterparts(shape, table);
     for (const { name, type } of shape.columns.filter((_, index) => !targets[index])) {
-      await this.database.run(
-        `ALTER TABLE ${sqlNameOf(grammar, table)} ADD COLUMN ${grammar.quote(name)} ${grammar.typeFor(type, 0)}`,
-      );
+      const sql = `ALTER TABLE ${sqlNameOf(grammar, table)} ADD COLUMN ${grammar.quote(name)} ${grammar.typeFor(type, 0)}`;
+      await this.database.run(sql).catch((error: unknown) => {
+        const { kind, problem } = classified(error);
+        const remedy = `Let the user alter that table, as its owner may, or run there: ${sql};`;
+        throw kind === "setup"
+          ? new RepcastError(kind, `the new column ${name} cannot be added: ${problem}`, remedy)
+          : error;
+      });
     }
   }
 }

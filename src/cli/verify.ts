@@ -49,7 +49,7 @@ export default async function verify(options: Options, name = ""): Promise<numbe
   const timeoutMs = options.timeout ?? DEFAULT_TIMEOUT_MS;
   await compare(
     subscriptionWithTables(config, name),
-    config.dataFolder,
+    config,
     { ...options, timeoutMs },
     {
       async row(report) {

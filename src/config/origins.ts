@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import type { Loading } from "../contracts/replica.js";
 import { indexOfName } from "../contracts/spelling.js";
 import { size } from "../contracts/units.js";
 import { INBOUND_FORMATS, type Reception } from "../inbound/reception.js";
@@ -83,7 +84,9 @@ export class Origins {
         "Set it where the changes are sent.",
       );
     const isGrouped = listener.isGrouped?.(origin) ?? false;
-    // A member may have seen only the later ones of some repeated messages, and must not then drop just those.
+    // A member reads again what it gave up, and may have seen only the later ones of some repeated messages.
+    if (isGrouped && own.window)
+      throw file.mistake([...place, "window"], "a group cannot drop repeats without losing messages", "Remove window.");
     const window = own.window ?? (isGrouped ? 0 : DEFAULT_WINDOW);
     const address = listener.addressOf(origin);
     const name = `${connection}?${new URLSearchParams(address)}`;
@@ -105,7 +108,7 @@ export class Origins {
         "They share one reader, so give both the same.",
       );
     sources.set(name, known);
-    return { source: known.source, reception: { format, maxBytes: maxMessageSize }, address };
+    return { source: known.source, reception: { format, maxBytes: maxMessageSize, isGrouped }, address };
   }
 }
 
@@ -119,4 +122,16 @@ export function requireNoCircle(
   const [[kind, name] = ["", ""]] = Object.entries(from.address);
   if (to.url !== from.source.settings.url || to.address[kind]?.text !== name) return;
   throw file.mistake([...path, "to"], `it would send to the ${kind} that it reads, for ever`, `Name another ${kind}.`);
+}
+
+/** A group's partitions move on once their messages are delivered, and whoever gets them may repeat some. */
+export function requireShareable(file: YamlFile, path: Path, { delivery }: SubscriptionEntry, loading?: Loading): void {
+  if (delivery === "best-effort" || (delivery === "exactly-once" && !loading))
+    throw file.mistake([...path, "delivery"], `a group cannot be ${delivery}`, "Remove delivery, or from.group.");
+  if (loading?.everyMs)
+    throw file.mistake(
+      [...path, "to", "every"],
+      "a group cannot wait for a scheduled load",
+      "Remove every, or from.group.",
+    );
 }

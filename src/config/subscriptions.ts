@@ -12,7 +12,7 @@ import type { Path } from "../yaml/conform.js";
 import type { YamlFile } from "../yaml/yaml-file.js";
 import type { Connection, Destination, Source } from "./connections.js";
 import { requireLoadable } from "./loading.js";
-import { type Inbound, type Origins, requireNoCircle } from "./origins.js";
+import { type Inbound, type Origins, requireNoCircle, requireShareable } from "./origins.js";
 import type { SubscriptionEntry } from "./schema.js";
 import { resolveSelection } from "./selection.js";
 
@@ -51,7 +51,9 @@ function connectionFor<Role extends keyof Connection>(
   if (name.includes(":")) {
     throw file.mistake(path, "a URL stands where a connection's name belongs", "Give it a name under connections.");
   }
-  const suitable = [...connections].filter(([, connection]) => connection[role] ?? connection.listener).map(([other]) => other);
+  const suitable = [...connections]
+    .filter(([, connection]) => connection[role] ?? connection.listener)
+    .map(([other]) => other);
   const problem = connections.has(name) ? `${name} cannot be a ${role}` : `there is no connection ${name}`;
   throw file.mistake(path, problem, suggest(name, suitable));
 }
@@ -114,10 +116,7 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
   checkTemplates(recipe);
   if (address)
     requireNoCircle(file, path, { source, address }, { url: destination.settings.url, address: recipe.address });
-  if (source.isGrouped && entry.delivery === "exactly-once" && !loading) {
-    const problem = "an agent that takes a partition over may repeat messages, so a group cannot be exactly-once";
-    throw file.mistake([...path, "delivery"], problem, "Remove delivery, or from.group.");
-  }
+  if (source.isGrouped) requireShareable(file, path, entry, loading);
   const { start, snapshot, onError, renamedFrom } = entry;
   const delivery = loading ? "exactly-once" : entry.delivery;
   const onceKey = delivery === "exactly-once" ? `repcast.${recipe.source}.${naming.database}.${name}` : undefined;

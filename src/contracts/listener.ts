@@ -14,6 +14,8 @@ export interface Arrival {
   /** Its sender meant bytes, even if they would pass for text. */
   readonly isBytes?: boolean;
   readonly isPartitioned?: boolean;
+  /** Why it cannot be read. */
+  readonly fault?: string;
   /** When it was sent. */
   readonly timeMs?: number;
 }

@@ -10,7 +10,7 @@ const SPELLINGS: readonly (readonly [ValueKind, string, string])[] = [
   ["integer", "int4", "INT INTEGER"],
   ["bigint", "bigint", "BIGINT"],
   ["decimal", "numeric", "NUMERIC DECIMAL MONEY SMALLMONEY"],
-  ["float", "float8", "FLOAT REAL DOUBLE"],
+  ["float", "float of any width", "FLOAT REAL DOUBLE"],
   ["boolean", "boolean", "BOOLEAN BIT"],
   ["char", "bpchar", "CHAR"],
   ["date", "date", "DATE"],

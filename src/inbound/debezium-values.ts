@@ -1,8 +1,9 @@
 import { UNAVAILABLE } from "../model/change.js";
 import { type ColumnType, TEXT, type ValueKind } from "../model/table.js";
-import { arrayText } from "../model/text-forms.js";
+import { type ArrayElement, arrayText } from "../model/text-forms.js";
 import { BadMessage } from "./bad-message.js";
 import type { Cell } from "./decoded.js";
+import { hasForm, MAX_NUMBER_CHARACTERS } from "./forms.js";
 import { cellOf, itemsOf, JSON_STRING, membersOf, stringIn, textOf } from "./json-text.js";
 
 /** A field of Kafka Connect's schema wrapper. It is as a sender wrote it, so any part may be something else. */
@@ -32,20 +33,29 @@ const PLACEHOLDERS = new Set(
 
 const DEBEZIUM_STRING: ColumnType = { ...TEXT, guessedFrom: "debezium" };
 
-/** PostgreSQL's limits. */
-const [MAX_SCALE, MAX_DECIMAL_BYTES] = [16_383, 64 * 1024];
+const [MAX_DIMENSIONS, MAX_ARRAY_CHARACTERS, MAX_BITS, MAX_TIME_CHARACTERS] = [6, 64 * 2 ** 20, 65_536, 64];
 /** The driver's stand-ins for the infinities, in milliseconds, are beyond any date. */
 const BEYOND_DATES = 9_223_372_036_000_000_000n;
 
 const scalar = (json: string): string => (json.startsWith('"') ? stringIn(json) : json);
 const bytesIn = (json: string): Buffer => Buffer.from(stringIn(json), "base64");
-const codec = (kind: ValueKind, name: string, read: Codec["read"] = scalar): Codec => ({ type: { kind, name }, read });
+
+function codec(kind: ValueKind, name: string, read: Codec["read"] = scalar): Codec {
+  const most = /^(date|time|interval)/.test(name) ? MAX_TIME_CHARACTERS : Number.POSITIVE_INFINITY;
+  return {
+    type: { kind, name },
+    read(json) {
+      if (json.length > most) throw new RangeError();
+      return read(json);
+    },
+  };
+}
 
 /** Kafka Connect writes one as a number if it is told to, and otherwise as the bytes of its unscaled value. */
 function decimalText(json: string, scale: number): string {
   if (!json.startsWith('"')) return json;
   const bytes = bytesIn(json);
-  if (!(Math.abs(scale) <= MAX_SCALE) || bytes.length > MAX_DECIMAL_BYTES) throw new RangeError();
+  if (!(Math.abs(scale) + bytes.length <= MAX_NUMBER_CHARACTERS)) throw new RangeError();
   const unscaled = BigInt.asIntN(8 * bytes.length, BigInt(`0x${bytes.toString("hex")}`));
   const [sign, digits] = unscaled < 0n ? ["-", String(-unscaled)] : ["", String(unscaled)];
   if (scale <= 0) return unscaled === 0n ? "0" : sign + digits + "0".repeat(-scale);
@@ -92,9 +102,7 @@ const localText = (json: string): string => isoText(json).replace(/Z$/, "");
 
 function bitsText(json: string, length: number): string {
   const bits = [...bytesIn(json).reverse()].map((byte) => byte.toString(2).padStart(8, "0")).join("");
-  return length > 0 && length <= MAX_DECIMAL_BYTES
-    ? bits.padStart(length, "0").slice(-length)
-    : bits.replace(/^0+(?=.)/, "");
+  return length > 0 && length <= MAX_BITS ? bits.padStart(length, "0").slice(-length) : bits.replace(/^0+(?=.)/, "");
 }
 
 const times = (prefix: string, digits: number): [string, Codec][] => [
@@ -133,14 +141,30 @@ const CODECS: ReadonlyMap<string, Codec> = new Map([
   ["string", { type: { ...TEXT, guessedFrom: "text" }, read: scalar }],
 ]);
 
+/** An array's text has its elements as PostgreSQL writes them. */
+const AS_ELEMENT: Readonly<Partial<Record<ValueKind, (text: string) => string>>> = {
+  binary: (hex) => `\\x${hex}`,
+  boolean: (text) => text.slice(0, 1),
+};
+
 function arrayCodec(items: Field): Codec {
-  const { type: element, read } = codecFor(items);
-  const textOf = (json: string): string | null =>
-    json === "null" ? null : element.kind === "binary" ? `\\x${read(json)}` : read(json);
-  return {
-    type: { kind: "array", name: `${element.name}[]`, element },
-    read: (json) => arrayText(itemsOf(json, "an array").map(textOf)),
-  };
+  let [innermost, depth] = [items, 1];
+  for (; innermost.type === "array" && innermost.items; depth++) innermost = innermost.items;
+  const { type: element, read } = codecFor(innermost);
+  function readAll(whole: string): string {
+    let characters = 0;
+    function elementOf(json: string, levels: number): ArrayElement {
+      if (json === "null") return null;
+      if (levels > 0) return itemsOf(json, "an array").map((item) => elementOf(item, levels - 1));
+      const text = read(json);
+      characters += text.length;
+      if (characters > MAX_ARRAY_CHARACTERS || !hasForm(element, text)) throw new RangeError();
+      return AS_ELEMENT[element.kind]?.(text) ?? text;
+    }
+    if (depth > MAX_DIMENSIONS) throw new RangeError();
+    return arrayText(elementOf(whole, depth) as ArrayElement[]);
+  }
+  return { type: { kind: "array", name: `${element.name}[]`, element }, read: readAll };
 }
 
 /** What has no text form of its own, such as a map or a geometry, stays JSON. */

@@ -15,6 +15,8 @@ import { bodyText, type InboundFormat, type Reception, requireSize } from "./rec
 import { decodeResultset } from "./resultset.js";
 import { Shapes } from "./shapes.js";
 
+const MAX_LABEL_CHARACTERS = 1024;
+
 const DECODERS: Readonly<Record<InboundFormat, Decoder>> = {
   dbstream: decodeDbstream,
   resultset: decodeResultset,
@@ -92,6 +94,7 @@ export class DecodingComposer implements Composer {
     const { key, properties, body, isPartitioned } = received;
     // A tombstone only follows the delete that says the same.
     if (body === null) return { transaction: stored, changes: [] };
+    if (received.fault && received.isBinary) throw new BadMessage(received.fault);
     requireSize(received, reception);
     const decoded = DECODERS[reception.format](bodyText(received), {
       key,
@@ -99,15 +102,20 @@ export class DecodingComposer implements Composer {
       defaultSchema: recipe.defaultSchema,
     });
     const isAlone = decoded.changes.length === 1 && !decoded.isTransaction;
+    const { xid = properties.XID ?? stored.xid, position = stored.position, commitTime = stored.commitTime } = decoded;
+    const { id: given = received.id, database = properties.ODB ?? "" } = decoded;
+    // Each is copied into every change.
+    if ([given, database, xid, position, commitTime].some((text) => text.length > MAX_LABEL_CHARACTERS))
+      throw new BadMessage(
+        `its id, database, transaction, position or time has more than ${MAX_LABEL_CHARACTERS} characters`,
+      );
     // A change's id is its transaction's and its ordinal, so one of Repcast's own comes out as it went in.
-    const given = decoded.id ?? received.id;
     const [, id = given, first = "0"] = (isAlone && /^(.+):(0|[1-9]\d{0,14})$/s.exec(given)) || [];
     const changes = this.takenFrom(decoded).map((change, index) => {
       const keyed = { ...change, key: change.key ?? (isAlone ? namesInKey(key) : undefined) };
-      return this.shapes.changeOf(keyed, decoded.database ?? properties.ODB ?? "", Number(first) + index);
+      return this.shapes.changeOf(keyed, database, Number(first) + index);
     });
     if (isPartitioned && !decoded.isTransaction) changes.forEach(requireOneKey);
-    const { xid = properties.XID ?? stored.xid, position = stored.position, commitTime = stored.commitTime } = decoded;
     return { transaction: { id, xid, position, commitTime, retry: stored.retry }, changes };
   }
 }

@@ -12,6 +12,7 @@ export interface Reception {
   /** Without it, they pass through. */
   readonly format?: InboundFormat;
   readonly maxBytes: number;
+  readonly isGrouped: boolean;
 }
 
 export function requireSize(received: Received, { maxBytes }: Reception): void {

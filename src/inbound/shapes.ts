@@ -1,49 +1,20 @@
 import { ABSENT, type Change, hasNewRow, hasOldRow, type Row } from "../model/change.js";
-import {
-  type Column,
-  type ColumnType,
-  qualifiedName,
-  type TableName,
-  type TableShape,
-  TEXT,
-  type ValueKind,
-} from "../model/table.js";
+import { type Column, type ColumnType, qualifiedName, type TableName, type TableShape, TEXT } from "../model/table.js";
 import { BadMessage, cited, MAX_COLUMNS, MAX_NAME_CHARACTERS } from "./bad-message.js";
 import type { Cells, DecodedChange } from "./decoded.js";
+import { hasForm } from "./forms.js";
 import { JSON_INTEGER, JSON_NUMBER } from "./json-text.js";
 
 /** Each has compiled templates, and a sender can make up any number. */
 const MOST_SHAPES = 2000;
+const MOST_SHAPE_CHARACTERS = 4 * 2 ** 20;
 
 const UNKNOWN: ColumnType = { ...TEXT, guessedFrom: "text" };
-
-const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-const isNumber = (text: string): boolean => NUMBER.test(text) || /^(NaN|-?Infinity)$/.test(text);
-const isInteger = (text: string): boolean => /^-?(0|[1-9]\d*)$/.test(text);
-
-function isJson(text: string): boolean {
-  try {
-    return JSON.parse(text) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
-/** Templates write these kinds without quotes, or decode them, and so rely on their form. */
-const HAS_FORM: Readonly<Partial<Record<ValueKind, (text: string) => boolean>>> = {
-  integer: isInteger,
-  bigint: isInteger,
-  decimal: isNumber,
-  float: isNumber,
-  boolean: (text) => text === "true" || text === "false",
-  binary: (text) => text.length % 2 === 0 && !/[^0-9a-f]/.test(text),
-  json: isJson,
-};
 
 function rowOf({ columns }: TableShape, cells: Cells | null): Row {
   return columns.map(({ name, type }) => {
     const { value = ABSENT } = cells?.get(name) ?? {};
-    if (typeof value !== "string" || (HAS_FORM[type.kind]?.(value) ?? value.isWellFormed())) return value;
+    if (typeof value !== "string" || hasForm(type, value)) return value;
     throw new BadMessage(`its value of ${cited(name)} is not a valid ${type.name}`);
   });
 }
@@ -58,6 +29,7 @@ function common(one: ColumnType | undefined, other: ColumnType | undefined): Col
 /** Gives decoded changes their shapes. Equal ones are one object, since work is cached on that. */
 export class Shapes {
   private shapes = new Map<string, TableShape>();
+  private characters = 0;
   /** By table and column. A NULL takes the type that its column last had, or each mix of NULLs would be a shape. */
   private lastTypes = new Map<string, Map<string, ColumnType>>();
 
@@ -73,17 +45,21 @@ export class Shapes {
     const before = rowOf(table, old).map((value, index) =>
       value === ABSENT && table.key.includes(index) ? (values?.[index] ?? value) : value,
     );
-    const lost = op === "truncate" ? undefined : table.key.find((index) => typeof (values ?? before)[index] === "number");
-    if (lost !== undefined) throw new BadMessage(`it has no value of its key's ${cited(table.columns[lost]?.name ?? "")}`);
+    const lost =
+      op === "truncate" ? undefined : table.key.find((index) => typeof (values ?? before)[index] === "number");
+    if (lost !== undefined)
+      throw new BadMessage(`it has no value of its key's ${cited(table.columns[lost]?.name ?? "")}`);
     return { op, table, ordinal, old: hasOldRow(op) ? before : null, new: values };
   }
 
   private columnsOf({ op, table, old, new: row }: DecodedChange): Column[] {
     const names = [...new Set([...(row?.keys() ?? []), ...(old?.keys() ?? [])])];
     if (names.length > MAX_COLUMNS) throw new BadMessage(`it has more than ${MAX_COLUMNS} columns`);
-    const unfit = [table.schema, table.name, ...names].find((name) => !name || name.length > MAX_NAME_CHARACTERS);
+    const unfit = [table.schema, table.name, ...names].find(
+      (name) => !name || name.length > MAX_NAME_CHARACTERS || name.includes("\0"),
+    );
     if (unfit !== undefined)
-      throw new BadMessage(`a name has 1 to ${MAX_NAME_CHARACTERS} characters, unlike ${cited(unfit)}`);
+      throw new BadMessage(`a name has 1 to ${MAX_NAME_CHARACTERS} characters and no U+0000, unlike ${cited(unfit)}`);
     const lastTypes = this.lastTypes.get(qualifiedName(table)) ?? new Map<string, ColumnType>();
     this.lastTypes.set(qualifiedName(table), lastTypes);
     const isLacking = (name: string): boolean => !names.some((given) => given.toLowerCase() === name.toLowerCase());
@@ -96,13 +72,15 @@ export class Shapes {
   }
 
   private shapeOf(decoded: DecodedChange, database: string): TableShape {
-    if (this.shapes.size >= MOST_SHAPES) [this.shapes, this.lastTypes] = [new Map(), new Map()];
+    if (this.shapes.size >= MOST_SHAPES || this.characters >= MOST_SHAPE_CHARACTERS)
+      [this.shapes, this.lastTypes, this.characters] = [new Map(), new Map(), 0];
     const columns = this.columnsOf(decoded);
     const places = (decoded.key ?? []).map((name) => columns.findIndex((column) => column.name === name));
     const shape = { database, ...decoded.table, columns, key: places.includes(-1) ? [] : places };
     const signature = JSON.stringify(shape);
     // Its names are pieces of a message, and would keep all of that.
     const known = this.shapes.get(signature) ?? (JSON.parse(signature) as TableShape);
+    if (!this.shapes.has(signature)) this.characters += signature.length;
     this.shapes.set(signature, known);
     return known;
   }

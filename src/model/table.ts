@@ -33,6 +33,9 @@ export interface ColumnType {
 
 export const TEXT: ColumnType = { kind: "text", name: "text" };
 
+/** Whether it is a float of four bytes. */
+export const isSingle = ({ name }: ColumnType): boolean => name === "float4" || name === "float";
+
 export interface Column {
   readonly name: string;
   readonly type: ColumnType;

@@ -32,7 +32,7 @@ async function checkSource(source: Source, subscriptions: Subscription[], queue?
   const plan = await visitSource(source, (reader) => surveyFromOutside(reader, source, subscriptions, { queue })).catch(
     (error: unknown) => failedPlan(classified(error)),
   );
-  const subject = `source ${source.settings.name}${plan.errors.length > 0 ? "" : `, ${counted(plan.captured.length, "table")}`}`;
+  const subject = `source ${source.settings.name}${plan.errors.length > 0 || subscriptions[0]?.recipe.reception ? "" : `, ${counted(plan.captured.length, "table")}`}`;
   const destinations = subscriptions.map((one) => checkDestination(one, plan.tablesOf.get(one) ?? []));
   return [{ subject, errors: plan.errors, warnings: plan.warnings }, ...(await Promise.all(destinations))];
 }

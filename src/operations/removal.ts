@@ -25,6 +25,8 @@ const forgotten = (name: string): string =>
 /** Removes what Repcast created in a source, and says what it did. What is queued stays. */
 export async function teardown(config: Config, name: string, { force }: Forcing): Promise<string[]> {
   const source = config.connections.get(name)?.source;
+  if (config.connections.get(name)?.listener)
+    return ["Remove its queues, durable subscriptions and groups at the broker. Repcast leaves them."];
   if (!source && peek(config.dataFolder, (queue) => queue.sources().includes(name))) {
     const remedy = "Put it back under connections, or add --force to forget it without visiting the database.";
     if (!force) throw new RepcastError("configuration", `${name} is no longer in the configuration`, remedy);

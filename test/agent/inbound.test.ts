@@ -160,13 +160,22 @@ slowTest(
   },
 );
 
-slowTest("Kafka's batches are read in every compression", async () => {
+slowTest("Kafka's batches are read in every compression, and one that unfolds too far is set aside", async () => {
   const place = placeOn("kafka");
   const rig = await rigWith({ main: { from: place, to: "out" } });
   const codecs = ["gzip", "snappy", "lz4", "zstd"];
+  const huge = {
+    topic: place.topic,
+    compression: kafkajs.CompressionTypes.GZIP,
+    messages: [{ value: Buffer.alloc(101 * 2 ** 20) }],
+  };
+  const producer = new kafkajs.Kafka({ brokers: [new URL(BUSES.kafka).host], logLevel: 0 }).producer();
+  await producer.connect();
+  await producer.send(huge).finally(() => producer.disconnect());
   for (const codec of codecs) await send(place, [{ body: codec.repeat(30_000) }], "-X", `compression.codec=${codec}`);
   await rig.once();
   expect(rig.messages().map(({ body }) => body)).toEqual(codecs.map((codec) => codec.repeat(30_000)));
+  expect((await rig.project.succeed("exceptions", "list")).stdout).toMatch(/offsets 0 to 0 .* within 100MB/);
 });
 
 slowTest("a topic that has lost unread messages is a gap until that is accepted", async () => {

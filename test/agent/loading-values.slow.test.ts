@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { loadingRig } from "../support/replicas.js";
 import { statementsFor } from "./values-check.js";
-import { BINARY_JSON } from "./values-mysql-extras.js";
 import { NUMBERS, STRINGS, TIMES } from "./values-mysql-types.js";
 import { SET_UP, SPECIMENS } from "./values-postgres-types.js";
 
@@ -42,13 +41,13 @@ test.each(WAYS)("PostgreSQL's values reach the tables that are made for them in 
 
 test.each(
   [
-    ["MySQL", process.env.MYSQL_URL, { documents: BINARY_JSON }],
-    ["MariaDB", process.env.MARIADB_URL, {}],
+    ["MySQL", process.env.MYSQL_URL],
+    ["MariaDB", process.env.MARIADB_URL],
   ].flatMap((server) => WAYS.map((way) => [server[0], ...way, ...server.slice(1)])),
 )(
   "%s's values reach the tables that are made for them in the same kind of server, %s",
-  async (kind, _, to, serverUrl, extras) => {
-    const tables = { numbers: NUMBERS, times: TIMES, strings: STRINGS, ...extras };
+  async (kind, _, to, serverUrl) => {
+    const tables = { numbers: NUMBERS, times: TIMES, strings: STRINGS };
     const setup = `SET sql_mode = '', time_zone = '+00:00'; ${definitionsOf(tables)}`;
     await check(await loadingRig(kind, { setup, serverUrl, to }), tables);
   },

@@ -194,6 +194,7 @@ test("two databases feed each other without a loop, and a forged marker hides no
   for (const { database } of [rig, other])
     expect(await linesOf(database, "SELECT * FROM t")).toEqual(["1 postgres", "2 mysql"]);
   expect(rig.ids()).toEqual([1]);
+  expect(await rig.repcast("verify", "there", "--repair")).toMatchObject(failure(2, /back loads the other way/));
 });
 
 slowTest("captureApplied passes a replica's changes on", async () => {
@@ -292,3 +293,59 @@ slowTest.each([
   for (const sql of ["SELECT * FROM t", "SELECT * FROM log"])
     expect(await linesOf(copy.database, sql)).toEqual(await linesOf(rig.database, sql));
 });
+
+slowTest(
+  "a type that is widened, or a cascade that is added, in the copy of a running agent counts at once",
+  async () => {
+    const { rig, replica, both } = await loadingRig("PostgreSQL", {
+      setup: "CREATE TABLE t (id int PRIMARY KEY, at date, size int); CREATE TABLE child (id int PRIMARY KEY, t int)",
+      to: { compileAbove: 5 },
+    });
+    const applied = async (sql: string) => {
+      await rig.sql(sql);
+      await rig.project.succeed("ticket");
+    };
+    await rig.run();
+    await applied("INSERT INTO t VALUES (1, '2031-02-03', 1); INSERT INTO child VALUES (1, 1)");
+    const widening = "ALTER TABLE t ALTER at TYPE timestamp, ALTER size TYPE bigint";
+    await replica.query(widening);
+    await applied(`${widening}; INSERT INTO t VALUES (2, '2031-02-03 04:05:06', 5000000000)`);
+    await replica.query("ALTER TABLE child ADD FOREIGN KEY (t) REFERENCES t ON UPDATE CASCADE ON DELETE CASCADE");
+    await applied("UPDATE t SET id = 3 WHERE id = 1; INSERT INTO t SELECT generate_series(10, 20)");
+    const [copied, original] = await both("SELECT id, at::text, size FROM t");
+    expect([copied, await replica.lines("TABLE child")]).toEqual([original, ["1 3"]]);
+    await rig.sql(
+      "ALTER TABLE t ADD ratio real; UPDATE t SET ratio = 1; ALTER TABLE t ALTER ratio TYPE float8; UPDATE t SET ratio = 0.1",
+    );
+    await eventually(async () =>
+      expect((await rig.subscriptionStatus()).lastError?.message).toMatch(/float8, .* cannot keep as real/),
+    );
+  },
+);
+
+slowTest("a key that PostgreSQL's cascade has changed on both sides is followed", async () => {
+  const setup = `${KEYED_TABLE}; CREATE TABLE line (t int REFERENCES t ON UPDATE CASCADE, n int, PRIMARY KEY (t, n))`;
+  const { rig, replica } = await loadingRig("PostgreSQL", { setup, prepared: setup });
+  await rig.sql("INSERT INTO t VALUES (1); INSERT INTO line VALUES (1, 1); UPDATE t SET id = 2");
+  await rig.once();
+  expect(await replica.lines("TABLE line")).toEqual(["2 1"]);
+});
+
+slowTest.each(REPLICAS)(
+  "in %s, a repair that fails keeps nothing, and a snapshot does not double rows without a key",
+  async (kind) => {
+    const { rig, replica } = await loadingRig(kind, {
+      setup: `CREATE TABLE a (id int PRIMARY KEY); ${KEYED_TABLE}; INSERT INTO a VALUES (1), (2); INSERT INTO t VALUES (1);
+      CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL`,
+      prepared: "CREATE TABLE a (id int PRIMARY KEY, CHECK (id < 2))",
+    });
+    expect(await rig.repcast("verify", "main", "--repair")).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/the repair of .*id = 2/),
+    });
+    expect([await replica.lines("SELECT id FROM a"), await replica.lines("SELECT id FROM t")]).toEqual([[], ["1"]]);
+    await rig.sql("INSERT INTO log VALUES (1)");
+    await rig.once();
+    expect(await rig.repcast("snapshot", "main")).toMatchObject(failure(1, /log has rows and no key/));
+  },
+);

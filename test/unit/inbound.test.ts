@@ -120,6 +120,15 @@ test("JSON keeps the digits of its numbers", async () => {
 });
 
 const DECIMAL = { type: "bytes", name: "org.apache.kafka.connect.data.Decimal", parameters: { scale: "2" } };
+const nested = (depth: number) => (depth > 0 ? { type: "array", items: nested(depth - 1) } : { type: "int32" });
+
+/** Without a field, it has no wrapper. */
+function wrapped(field: object | undefined, json: string) {
+  const payload = `{"op": "u", "source": {"table": "t"}, "before": null, "after": {"v": ${json}}}`;
+  const schema = JSON.stringify({ fields: [{ field: "after", fields: [{ field: "v", ...field }] }] });
+  return field ? `{"schema": ${schema}, "payload": ${payload}}` : payload;
+}
+
 const logical = (name: string, type = "int64") => ({ type, name: `io.debezium.time.${name}` });
 
 test.each([
@@ -133,12 +142,11 @@ test.each([
   [logical("MicroTime"), "-3020399000000", "-838:59:59"],
   [logical("ZonedTimestamp", "string"), '"2031-02-03T04:05:06.500000Z"', "2031-02-03T04:05:06.5Z"],
   [{ type: "array", items: { type: "string" } }, '["a\\"", null]', '{"a\\"",NULL}'],
+  [{ type: "array", items: { type: "array", items: { type: "boolean" } } }, "[[true], [false]]", '{{"t"},{"f"}}'],
   [{ type: "bytes" }, '"AP8="', "00ff"],
   [{ type: "string" }, '"__debezium_unavailable_value"', UNAVAILABLE],
 ])("Debezium's %j %s is %s", async (field, json, text) => {
-  const payload = `{"op": "u", "source": {"db": "d", "table": "t"}, "before": null, "after": {"v": ${json}}}`;
-  const schema = JSON.stringify({ fields: [{ field: "after", fields: [{ field: "v", ...field }] }] });
-  const body = field ? `{"schema": ${schema}, "payload": ${payload}}` : payload;
+  const body = wrapped(field, json);
   expect(changesIn(await reading("debezium"), { body })[0].new).toEqual([text]);
 });
 
@@ -162,6 +170,15 @@ test.each([
   ["json", '{"op": "insert", "table": "secrets", "new": {"a": 1}}', /"public.secrets", which is not among/],
   ["json", '{"op": "delete", "table": "t"}', /its delete has no row/],
   ["json", `"${"x".repeat(5000)}"`, /the limit is 4KB/],
+  [
+    "json",
+    `{"op": "insert", "table": "t", "database": "${"d".repeat(2000)}", "new": {"a": 1}}`,
+    /more than 1024 characters/,
+  ],
+  ["json", '{"op": "insert", "table": "t", "new": {"a\\u0000": 1}}', /no U\+0000/],
+  ["debezium", wrapped({ type: "array", items: { type: "int32" } }, '["1]}"]'), /not what its schema says/],
+  ["debezium", wrapped(nested(32), `${"[".repeat(32)}1${"]".repeat(32)}`), /not what its schema says/],
+  ["debezium", wrapped(logical("ZonedTimestamp", "string"), `".${"0".repeat(1000)}x"`), /not what its schema says/],
   ["debezium", '{"id": 1}', /not Debezium's envelope/],
 ])("%s sets aside bad message %#", async (format, body, reason) => {
   const reader = await reading(format, {}, { tables: ["t"], maxMessageSize: "4KB" });
@@ -189,6 +206,8 @@ test.each([
     { from: { connection: "bus", topic: "in", group: "g" }, to: "bus", delivery: "exactly-once" },
     /a group cannot be exactly-once/,
   ],
+  [{ from: { connection: "bus", topic: "in", group: "g" }, delivery: "best-effort" }, /a group cannot be best-effort/],
+  [{ from: { connection: "bus", topic: "in", group: "g", window: 5 } }, /a group cannot drop repeats/],
   [{ from: { connection: "rabbit", queue: "in" }, snapshot: true }, /no rows to take a snapshot of/],
   [{ from: { connection: "artemis", queue: "in", durable: "d" } }, /durable.* goes with topic/],
   [{ from: { connection: "shop", tables: ["t"], topic: "in" } }, /unknown key topic/],

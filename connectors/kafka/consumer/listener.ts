@@ -148,8 +148,12 @@ export class KafkaListener implements Listener {
   private async startOf(partitions: Partitions, assigned: number[] | undefined, position: string): Promise<Offsets> {
     const known = assigned ? await this.group.committed(partitions.all) : parseOffsets(position);
     const edge = known.size === 0 && this.context.origin.offset === "latest" ? LogEdge.end : LogEdge.start;
-    const edges = await partitions.offsetsAt(edge, assigned ?? partitions.all);
-    return new Map([...edges].map(([partition, offset]) => [partition, known.get(partition) ?? offset]));
+    const edges = await partitions.offsetsAt(edge, partitions.all);
+    // For all the members at once, or one would take another's first commit for the group's past.
+    if (assigned && edge === LogEdge.end) await this.group.commit(edges);
+    return new Map(
+      (assigned ?? partitions.all).map((partition) => [partition, known.get(partition) ?? edges.get(partition) ?? 0]),
+    );
   }
 
   /** A member must have stopped delivering by the time that the group gives up on it. */

@@ -1,9 +1,9 @@
 import type { Arrival } from "../../../src/contracts/listener.js";
-import { RepcastError, within } from "../../../src/model/errors.js";
+import { messageOf, RepcastError, within } from "../../../src/model/errors.js";
 import type { Broker } from "../broker.js";
 import type { Cluster } from "../cluster.js";
 import { brokerError } from "../errors.js";
-import { committedBatches, type StoredRecord } from "../fetched.js";
+import { committedBatches, type StoredBatch, type StoredRecord } from "../fetched.js";
 import { ErrorCode, Isolation } from "../protocol.js";
 import type { Leaders } from "../topic.js";
 import type { Offsets } from "./offsets.js";
@@ -66,12 +66,22 @@ export class Partitions {
       }
       if (errorCode !== ErrorCode.none) throw brokerError(`read ${place}`, errorCode);
       within(place, () => {
-        for (const { nextOffset, records } of committedBatches(answer)) {
+        for (const batch of committedBatches(answer)) {
           const from = offsets.get(partition) ?? 0;
-          offsets.set(partition, Math.max(from, nextOffset));
-          take(records.filter(({ offset }) => offset >= from).map((record) => this.arrivalOf(partition, record)));
+          offsets.set(partition, Math.max(from, batch.nextOffset));
+          take(this.arrivalsIn(batch, partition, from));
         }
       });
+    }
+  }
+
+  /** A batch that has its checksum and cannot be read never will be, so it is handed on whole. */
+  private arrivalsIn(batch: StoredBatch, partition: number, from: number): Arrival[] {
+    try {
+      return batch.records.filter(({ offset }) => offset >= from).map((record) => this.arrivalOf(partition, record));
+    } catch (error) {
+      const fault = `offsets ${batch.baseOffset} to ${batch.nextOffset - 1} of partition ${partition}: ${messageOf(error)}`;
+      return [{ key: null, properties: [], body: batch.bytes, isBytes: true, fault }];
     }
   }
 

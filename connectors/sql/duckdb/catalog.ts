@@ -29,7 +29,6 @@ export async function describeTable(database: Rows, table: TableName): Promise<T
       sqlType,
       type: typeNamed(sqlType),
       written: isGenerated ? "never" : "always",
-      hasDefault: fallback !== null,
     };
   });
   const constraints = await rowsOf(SELECT_CONSTRAINTS);

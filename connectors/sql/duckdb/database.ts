@@ -106,6 +106,12 @@ export class DuckDatabase implements Database {
     this.endTurn();
   }
 
+  /** A failed commit has left nothing to roll back. */
+  async rollBack(): Promise<void> {
+    await this.turn?.connection.run("ROLLBACK").catch(() => undefined);
+    this.endTurn();
+  }
+
   read(name: TableName, from: unknown, limit: ChunkLimit): Promise<TableChunk | undefined> {
     const describe = (): Promise<ReturnType<typeof readableOf> | undefined> =>
       this.describe(name).then((table) => table && readableOf(this, table));
@@ -131,8 +137,7 @@ export class DuckDatabase implements Database {
   }
 
   async close(): Promise<void> {
-    await this.turn?.connection.run("ROLLBACK").catch(() => undefined);
-    this.endTurn();
+    await this.rollBack();
     await this.file.close();
   }
 

@@ -7,7 +7,6 @@ import type { TargetColumn, TargetTable } from "../database.js";
 
 interface ColumnRow extends CatalogColumn {
   readonly extra: string;
-  readonly fallback: string | null;
   readonly timeDigits: number | string | null;
 }
 
@@ -25,15 +24,13 @@ const SELECT_CASCADING = `SELECT DISTINCT k.REFERENCED_COLUMN_NAME AS \`column\`
 const SELECT_TRIGGERS = `SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?`;
 
 function columnOf(row: ColumnRow, flavour: Flavour): TargetColumn {
-  const { column, definition, extra, fallback, timeDigits } = row;
+  const { column, definition, extra, timeDigits } = row;
   const type = typeOf(row, flavour);
   return {
     name: column,
     type: type.kind.startsWith("time") ? { ...type, scale: Number(timeDigits) } : type,
     sqlType: definition,
     written: /(STORED|VIRTUAL) GENERATED/.test(extra) ? "never" : "always",
-    // MariaDB writes the default NULL as that word.
-    hasDefault: (fallback ?? "NULL") !== "NULL" || extra.includes("auto_increment"),
   };
 }
 
@@ -56,7 +53,7 @@ export async function describeTable(
   }
   const columns = await rowsOf<ColumnRow>(
     `COLUMN_NAME AS \`column\`, DATA_TYPE AS dataType, COLUMN_TYPE AS definition, EXTRA AS extra,
-     COLUMN_DEFAULT AS fallback, DATETIME_PRECISION AS timeDigits`,
+     DATETIME_PRECISION AS timeDigits`,
     "COLUMNS",
     "ORDINAL_POSITION",
   );

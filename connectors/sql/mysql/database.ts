@@ -156,6 +156,10 @@ export class MysqlDatabase implements Database {
     await this.run("COMMIT");
   }
 
+  async rollBack(): Promise<void> {
+    await this.run("ROLLBACK");
+  }
+
   read: Browser["read"] = async (...what) => (await this.browsing()).read(...what);
   lookUp: Browser["lookUp"] = async (...what) => (await this.browsing()).lookUp(...what);
 

@@ -1,5 +1,5 @@
 import { backquoted, booleanAsNumber, mysqlTimestamp } from "../../../src/model/sql-literals.js";
-import type { ColumnType, ValueKind } from "../../../src/model/table.js";
+import { type ColumnType, isSingle, type ValueKind } from "../../../src/model/table.js";
 import type { Flavour } from "../../../src/readers/mysql/session.js";
 import type { Encoder, Grammar, TargetColumn } from "../database.js";
 
@@ -42,13 +42,15 @@ function typeFor({ kind, name, precision, scale = 0 }: ColumnType, keyParts: num
 /** Compared with a text, a number would be read as a double. */
 function castFor({ type }: TargetColumn): string | undefined {
   if (type.kind === "bigint" || type.kind === "decimal") return `DECIMAL(${MAX_PRECISION}, ${type.scale ?? 0})`;
-  return type.name === "bit" ? "UNSIGNED" : type.name === "float" ? "FLOAT" : undefined;
+  return type.name === "bit" ? "UNSIGNED" : undefined;
 }
 
 function encoder(from: ColumnType, to: ColumnType): Encoder {
   if (from.kind === "binary" && to.kind === "binary") return (hex) => Buffer.from(hex, "hex");
   if (["other", "text"].includes(from.kind) && to.name === "bit")
     return (bits) => (/^[01]*$/.test(bits) ? BigInt(`0b0${bits}`).toString() : bits);
+  // The server reads a double, which must be the very value that the column holds.
+  if (isSingle(to) && from.kind === "float") return (text) => String(Math.fround(Number(text)));
   if (to.kind.startsWith("timestamp")) return mysqlTimestamp;
   return from.kind === "boolean" && !["text", "char", "json"].includes(to.kind) && to.name !== "enum"
     ? booleanAsNumber

@@ -21,7 +21,7 @@ const INDEX_COLUMNS = namesOf("indkey[0:indnkeyatts - 1]");
 const SELECT_TABLE = `
   SELECT nspname AS schema, relname AS name,
     (SELECT json_agg(json_build_object('name', attname, 'type', atttypid, 'modifier', atttypmod,
-        'sqlType', format_type(atttypid, atttypmod), 'hasDefault', atthasdef OR attidentity <> '',
+        'sqlType', format_type(atttypid, atttypmod),
         'written', CASE WHEN attgenerated <> '' THEN 'never' WHEN attidentity = 'a' THEN 'once' ELSE 'always' END)
       ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns,
     (SELECT ${INDEX_COLUMNS} FROM pg_index WHERE indrelid = c.oid AND indisprimary) AS "primaryKey",

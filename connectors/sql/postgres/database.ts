@@ -3,6 +3,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
+import { Redo } from "../../../src/contracts/replica.js";
 import type { Browser } from "../../../src/contracts/scanner.js";
 import { messageOf, RepcastError } from "../../../src/model/errors.js";
 import type { Address } from "../../../src/model/message.js";
@@ -30,6 +31,9 @@ const END_HOLDER = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_datab
 
 function explainedForLoad(error: unknown): Error {
   const [state, problem] = [sqlState(error) ?? "", messageOf(error)];
+  const isCatalog = (error as pg.DatabaseError).schema === "pg_catalog";
+  if (/^42P0[67]/.test(state) || (state === "23505" && isCatalog))
+    return new Redo(`another has just created it: ${problem}`);
   if (/^(2[123]|27|44|54000|P0)/.test(state)) return new BadRows(problem);
   if (state === "42501") return new RepcastError("setup", problem, "repcast check prints the GRANT.");
   if (/^(42|0A|3F)/.test(state))
@@ -98,8 +102,8 @@ export class PostgresDatabase implements Database {
     return requireRights(this.session, table);
   }
 
-  async run(sql: string, values?: readonly Bound[]): Promise<number> {
-    return (await this.query(sql, values)).rowCount ?? 0;
+  async run(sql: string, values?: readonly Bound[], how?: "unprepared"): Promise<number> {
+    return (await this.query(sql, values, how)).rowCount ?? 0;
   }
 
   async rows(sql: string, values?: readonly Bound[]): Promise<(string | null)[][]> {
@@ -127,6 +131,10 @@ export class PostgresDatabase implements Database {
     await this.run("COMMIT");
   }
 
+  async rollBack(): Promise<void> {
+    await this.run("ROLLBACK");
+  }
+
   read: Browser["read"] = async (...what) => (await this.browsing()).read(...what);
   lookUp: Browser["lookUp"] = async (...what) => (await this.browsing()).lookUp(...what);
 
@@ -139,9 +147,10 @@ export class PostgresDatabase implements Database {
     return this.browser;
   }
 
-  private query(text: string, values?: readonly Bound[]): Promise<pg.QueryArrayResult> {
+  private query(text: string, values?: readonly Bound[], how?: "unprepared"): Promise<pg.QueryArrayResult> {
     const { prepared } = this;
-    if (values && !prepared.has(text) && prepared.size < MOST_PREPARED) prepared.set(text, `repcast_${prepared.size}`);
+    if (values && !how && !prepared.has(text) && prepared.size < MOST_PREPARED)
+      prepared.set(text, `repcast_${prepared.size}`);
     return this.ask((client) =>
       client.query({ text, name: prepared.get(text), values: values && [...values], rowMode: "array" }),
     );

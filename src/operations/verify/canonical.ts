@@ -1,5 +1,5 @@
 import { booleanAsNumber } from "../../model/sql-literals.js";
-import type { ColumnType } from "../../model/table.js";
+import { type ColumnType, isSingle } from "../../model/table.js";
 
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/gs;
 
@@ -31,15 +31,15 @@ function jsonDocument(text: string): string {
 }
 
 /** What two databases have in common for one value, where each keeps it in a type of its own. `type` is the source's. */
-export function canonical({ kind, name }: ColumnType, text: string): string {
-  switch (kind) {
+export function canonical(type: ColumnType, text: string): string {
+  switch (type.kind) {
     case "integer":
     case "bigint":
     case "decimal":
     case "boolean":
       return exactNumber(booleanAsNumber(text));
     case "float":
-      return String(["float4", "float"].includes(name) ? Math.fround(Number(text)) : Number(text));
+      return String(isSingle(type) ? Math.fround(Number(text)) : Number(text));
     case "char":
       return text.trimEnd();
     case "date":

@@ -1,3 +1,4 @@
+import type { Config } from "../../config/load.js";
 import type { Subscription } from "../../config/subscriptions.js";
 import type { Replica } from "../../contracts/replica.js";
 import type { Browser } from "../../contracts/scanner.js";
@@ -138,10 +139,24 @@ async function compareAll(
   }
 }
 
+/** What the copy has written, and not yet sent back, would look like a difference and be undone. */
+function requireOneWay({ name, source, outlet }: Subscription, all: readonly Subscription[]): void {
+  const isBack = (other: Subscription): boolean =>
+    other.source.settings.url === outlet.url && other.outlet.url === source.settings.url;
+  const back = outlet.url === source.settings.url ? undefined : all.find(isBack);
+  if (!back) return;
+  const remedy = `Correct the rows by hand, or make ${source.settings.name}'s win with repcast snapshot ${name}.`;
+  throw new RepcastError(
+    "configuration",
+    `${back.name} loads the other way, so --repair cannot tell which side is right`,
+    remedy,
+  );
+}
+
 /** Compares a subscription's tables with their copies, while both may be written. */
 export async function verify(
   subscription: Subscription,
-  folder: string,
+  { dataFolder: folder, subscriptions }: Config,
   options: VerifyOptions,
   listener: Listener,
 ): Promise<void> {
@@ -152,6 +167,7 @@ export async function verify(
       `${name} goes to ${outlet.name}, which is no database`,
       "verify compares two databases.",
     );
+  if (options.repair) requireOneWay(subscription, subscriptions);
   const catalog = await visitSource(subscription.source, (reader) => reader.tables());
   const stored = peek(folder, (queue) => ({
     established: establishedOf([subscription], queue),

@@ -38,7 +38,7 @@ function receivedOf(arrival: Arrival): Received {
     body: kept ?? null,
     isBinary: isBinary || undefined,
     isPartitioned: isPartitioned || undefined,
-    fault: faultOf(arrival),
+    fault: arrival.fault ?? faultOf(arrival),
   };
 }
 

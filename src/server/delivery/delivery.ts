@@ -18,6 +18,8 @@ import { turns } from "./turns.js";
 
 /** A connection that has gone stale while idle fails once, and that is no reason to give messages up. */
 const FAILURES_TO_DROP = 2;
+/** So many in a row are a failure like any other, and wait their turn. */
+const MOST_REDOS = 20;
 
 /** Connects one subscription to its destination, again and again, until it is stopped or suspended. */
 export class Delivery implements Task {
@@ -67,7 +69,7 @@ export class Delivery implements Task {
       this.skimming.abort();
       return await this.deliver(connector, attempt);
     } catch (error) {
-      this.failures++;
+      if (++this.failures <= MOST_REDOS && error instanceof Redo) return "again";
       this.lastFailure = messageOf(error);
       throw error;
     } finally {
@@ -102,8 +104,10 @@ export class Delivery implements Task {
       await this.keepSending(dispatch, marker, attempt);
       return "done";
     } catch (error) {
-      if (error instanceof Rejection) this.inquest?.hear(error, dispatch.feed.sequence);
-      if (error instanceof Rejection || error instanceof Redo) return "again";
+      if (error instanceof Rejection) {
+        this.inquest?.hear(error, dispatch.feed.sequence);
+        return "again";
+      }
       const { stuckAt } = dispatch;
       const start = marker && stuckAt ? post.queue.startOf(post.cursor.source, stuckAt) : 0;
       if (start <= post.cursor.checkpoint.sequence || start === this.commitAt) throw error;

@@ -40,12 +40,15 @@ export class Inquest {
     const start = this.post.cursor.checkpoint.sequence;
     const size = Math.min(reached - start, this.limit);
     const cannotSplit = first === last || size <= 1;
+    // A shape from a bus may be that of one stray message.
+    const isTrusted = !this.post.subscription.recipe.reception;
     this.groupStart = start;
     this.suspectUntil = reached;
     if (wereCompiled && (cannotSplit || size <= FEW_CHANGES)) {
       this.limit = size;
       this.inOrderUntil = start + size;
-    } else if (cannotSplit) this.verdicts.set(first, { reason, outcome: suspends ? "suspend" : undefined });
+    } else if (cannotSplit)
+      this.verdicts.set(first, { reason, outcome: suspends && isTrusted ? "suspend" : undefined });
     else this.limit = Math.floor(size / 2);
   }
 

@@ -3,6 +3,7 @@ import { RepcastError } from "../../model/errors.js";
 import type { Exception, Retried } from "../../queue/exceptions.js";
 import type { Queue } from "../../queue/queue.js";
 import type { QueueView } from "../../queue/view.js";
+import type { Recipe } from "../../render/recipe.js";
 import { cursorNamed, type Desk, requireActive } from "./desk.js";
 import { Overwrites } from "./overwrites.js";
 
@@ -81,6 +82,13 @@ export async function retryExceptions(choice: Choice, force: boolean, desk: Desk
     .cursorRecords()
     .map((cursor) => ({ cursor, own: exceptions.filter(({ subscription }) => subscription === cursor.subscription) }))
     .filter(({ own }) => own.length > 0);
+  const isGrouped = ({ recipe }: Exception): boolean =>
+    recipe !== null && queue.recipe<Recipe>(recipe).reception?.isGrouped === true;
+  if (!(desk.agent && force) && groups.some(({ own: [first] }) => first && isGrouped(first))) {
+    const problem =
+      "in a group, another agent may have delivered a newer change, and an agent that starts gives up its queue";
+    throw new RepcastError("setup", problem, "Nothing was retried. Add --force, while the agent runs.");
+  }
   for (const { cursor } of groups) requireActive(desk, cursor.subscription);
   const searches = force ? [] : groups.map(({ cursor, own }) => new Overwrites(queue, cursor, own));
   // The last look and the retry share a turn, so no change can come between them.

@@ -21,9 +21,8 @@ function stored(offset: number, producerId: number, attributes: number, value?: 
   return bytes;
 }
 
-const read = (batches: Buffer[], aborted = []) => [
-  ...committedBatches({ errorCode: 0, aborted, batches: Buffer.concat(batches) }),
-];
+const read = (batches: Buffer[], aborted = []) =>
+  [...committedBatches({ errorCode: 0, aborted, batches: Buffer.concat(batches) })].map(({ bytes, ...batch }) => batch);
 const valuesOf = (batches) => batches.flatMap(({ records }) => records.map(({ value }) => String(value)));
 
 test("only the aborted transactions of a producer are dropped, also one that began before the answer", () => {
