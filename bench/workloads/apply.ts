@@ -27,22 +27,27 @@ interface Loader {
 
 type Start = (feed: Feed, replica: ScratchDatabase, defer: Defer) => Promise<Loader>;
 
-function byRepcast(command: string, settings: object): Start {
+/** With `isQueued`, the backlog is read beforehand, and the clock starts with the process that applies it. */
+function byRepcast(command: string, settings: object, isQueued = false): Start {
   return async (feed, replica, defer) => {
     const project = new ScratchProject(command);
     defer(() => project.remove());
-    project.configure({
-      connections: { shop: { url: feed.url, ...feed.place }, replica: replica.url },
-      subscriptions: {
-        load: { from: { connection: "shop", tables: feed.tables }, to: { connection: "replica", ...settings } },
-      },
-    });
+    const load = { from: { connection: "shop", tables: feed.tables }, to: { connection: "replica", ...settings } };
+    const configure = (url: string): void =>
+      project.configure({
+        connections: { shop: { url: feed.url, ...feed.place }, replica: url },
+        subscriptions: { load },
+      });
+    configure(`${replica.url}_missing`);
+    if (isQueued) await project.start("run", "--once").ended;
+    configure(replica.url);
+    const startMs = Date.now();
     const { child, output } = project.start("run");
     killAtExit(child);
     const pid = child.pid ?? 0;
     return {
       finish: async (changes) => ({
-        sinceMs: readingSinceMs(output.stderr),
+        sinceMs: isQueued ? startMs : readingSinceMs(output.stderr),
         peakMegabytes: peakMegabytesOf(pid),
         cpuMicros: cpuMicrosOf(pid) / changes,
       }),
@@ -99,8 +104,8 @@ export const apply: Workload = {
       const replica = await ScratchDatabase.create(server.url);
       undo(() => replica.drop());
       await replica.query(create);
-      const startMs = Date.now();
       const loader = await start(feed, replica, undo);
+      const startMs = Date.now();
       while ((await replica.query(hasLast)).length === 0) {
         loader.check();
         if (Date.now() - startMs > PATIENCE_MS) throw new Error("the last update has not arrived");
@@ -112,7 +117,6 @@ export const apply: Workload = {
         throw new Error("the replica differs");
       return {
         rate: (1000 * updates) / (endMs - sinceMs),
-        rateFromStart: (1000 * updates) / (endMs - startMs),
         ...usage,
       };
     }
@@ -128,6 +132,7 @@ export const apply: Workload = {
         source.pace,
         contender({ id: "source-subscription", label: "Logical replication" }, byPostgres),
         contender({ id: "repcast", label: "Repcast" }, byRepcast(repcast, {})),
+        contender({ id: "queued", label: "Repcast, from its queue" }, byRepcast(repcast, {}, true)),
         {
           ...contender({ id: "row-by-row", label: "Repcast, row by row" }, byRepcast(repcast, { compile: false })),
           isRunOnce: true,
