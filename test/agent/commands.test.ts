@@ -110,7 +110,7 @@ describe("tail", () => {
     );
   });
 
-  test("ends quietly when its reader has had enough", async () => {
+  slowTest("ends quietly when its reader has had enough", async () => {
     const rig = await createRig();
     await rig.once();
     await rig.sql("INSERT INTO t SELECT generate_series(1, 5000)");

@@ -5,6 +5,7 @@ import { startProxy } from "../support/proxy.js";
 import { drainQueue, withChannel } from "../support/rabbit.js";
 import { readResultset } from "../support/resultset.js";
 import { createRig, eventually, KEYED_TABLE, upTo, viaPort } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const { AMQP_URL, KAFKA_URL, JMS_URL } = process.env;
 const idsOf = (messages) => messages.map(({ body }) => JSON.parse(body).key.id);
@@ -129,7 +130,7 @@ describe("a Kafka topic that takes 20 KB at a time", () => {
   }
   const sent = (messages) => messages.map(({ headers, id = headers.id, key, body }) => ({ id, key, body }));
 
-  test("gets many messages that together are far larger", async () => {
+  slowTest("gets many messages that together are far larger", async () => {
     const { rig, read } = await smallTopic();
     await rig.sql("INSERT INTO t SELECT generate_series(1, 500), repeat('x', 3000)");
     await rig.once();
@@ -150,7 +151,7 @@ describe("a Kafka topic that takes 20 KB at a time", () => {
     expect(await rig.subscriptionStatus()).toMatchObject({ delivered: 2, exceptions: 1, backlog: 0 });
   });
 
-  test("gets a large transaction in numbered parts, which tail shows as they were sent", async () => {
+  slowTest("gets a large transaction in numbered parts, which tail shows as they were sent", async () => {
     const { rig, read } = await smallTopic({ per: "transaction" });
     await rig.sql("INSERT INTO t SELECT generate_series(1, 3000), repeat('é', 100)");
     await rig.once();

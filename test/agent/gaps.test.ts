@@ -45,7 +45,7 @@ describe("a gap stops the reader until it is accepted", () => {
     expect(rig.events()).toEqual(["insert 1", "snapshot 1"]);
   });
 
-  test("when the data folder is lost, and the slot has a name of the user's", async () => {
+  slowTest("when the data folder is lost, and the slot has a name of the user's", async () => {
     const rig = await createRig();
     rig.configure({ connections: { db: { url: rig.database.url, slot: rig.database.name } } });
     await rig.once();
@@ -53,7 +53,7 @@ describe("a gap stops the reader until it is accepted", () => {
     expect(await rig.repcast("run")).toMatchObject(failure(1, /this data folder has no record of it/));
   });
 
-  test("when a table was out of a DBA's publication for a while", async () => {
+  slowTest("when a table was out of a DBA's publication for a while", async () => {
     const rig = await createRig(`${KEYED_TABLE}; CREATE PUBLICATION theirs FOR TABLE t`);
     rig.configure({ connections: { db: { url: rig.database.url, publication: "theirs" } } });
     await rig.once();

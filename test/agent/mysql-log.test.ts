@@ -2,6 +2,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { startMariadb, startMysql } from "../../tools/servers/index.js";
 import { inFullRun } from "../support/matrix.js";
 import { createRig } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 import { serverForSuite } from "../support/suite-server.js";
 import { MYSQL_CASES } from "./mysql-log-cases.js";
 import { playCase, validatePlayed } from "./play-case.js";
@@ -24,7 +25,7 @@ describe.each([
     playCase(server.url, given),
   );
 
-  test("an event larger than a packet of the protocol arrives whole, with the time of its commit", async () => {
+  slowTest("an event larger than a packet of the protocol arrives whole, with the time of its commit", async () => {
     const rig = await createRig("CREATE TABLE t (id int PRIMARY KEY, s longblob)", {
       serverUrl: server.url,
       asShipped: true,

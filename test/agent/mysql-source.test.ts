@@ -157,7 +157,7 @@ describe.each([
     expect(rig.changes().map(({ op, table }) => `${op} ${table}`)).toEqual(["insert t", "insert child", "delete t"]);
   });
 
-  test("a full queue holds the server back past its net_write_timeout, and nothing is lost", async () => {
+  slowTest("a full queue holds the server back past its net_write_timeout, and nothing is lost", async () => {
     const rig = await newRig();
     await rig.sql("SET GLOBAL net_write_timeout = 1");
     onTestFinished(async () => void (await rig.sql("SET GLOBAL net_write_timeout = DEFAULT")));

@@ -15,6 +15,7 @@ import {
   UNLIKE_SOURCES,
   viaPort,
 } from "../support/rig.js";
+import { slowTest } from "../support/slow.js";
 
 const { AMQP_URL } = process.env;
 const jsonLines = ({ stdout }) => stdout.split("\n").flatMap((line) => (line ? JSON.parse(line) : []));
@@ -145,7 +146,7 @@ describe.each([...UNLIKE_SOURCES.slice(0, 1), ...inFullRun(...SOURCES.slice(1))]
   });
 });
 
-test("replay refuses a time that the history no longer reaches", async () => {
+slowTest("replay refuses a time that the history no longer reaches", async () => {
   const rig = await createRig();
   rig.configure({ queue: { maxSize: "1MB" } });
   await rig.once();

@@ -190,7 +190,7 @@ slowTest("run --once gives up on a queue that can store nothing, however often i
   });
 });
 
-test("a single value of 50 MB arrives intact", async () => {
+slowTest("a single value of 50 MB arrives intact", async () => {
   const rig = await createRig();
   await rig.once();
   await rig.sql(`INSERT INTO t VALUES (1, repeat('abcd<"é', ${50 * 2 ** 17}))`);
