@@ -21,7 +21,7 @@ async function judgeFor(since: Exclude<Since, "earliest">, subscription: string,
   throw new RepcastError(
     "configuration",
     `--since is neither a time nor a position of ${source.settings.name}`,
-    "Give a duration such as 10m, a time such as 2031-02-03T04:05Z, a position as repcast status shows it, or earliest.",
+    "Give a duration such as 10m, a time such as 2031-02-03T04:05Z, earliest, or a database's position as repcast status shows it.",
   );
 }
 
