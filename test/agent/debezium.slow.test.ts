@@ -93,8 +93,10 @@ test("real Debezium's changes apply with its schema wrapper or its string modes,
   await expectEqual();
   await rig.sql("TRUNCATE t; INSERT INTO t (id) VALUES (5)");
   await expectEqual();
-  expect(await rig.subscriptionStatus("bare")).toMatchObject({
-    state: "suspended",
-    lastError: { message: expect.stringMatching(/decimal.handling.mode=string/) },
-  });
+  await eventually(async () =>
+    expect(await rig.subscriptionStatus("bare")).toMatchObject({
+      state: "suspended",
+      lastError: { message: expect.stringMatching(/decimal.handling.mode=string/) },
+    }),
+  );
 }, 600_000);

@@ -55,7 +55,9 @@ test("three agents share a group and one is killed: nothing is lost, and the rep
   const projects = ["a", "b", "c"].map(member);
   const agents = projects.map((project) => project.start("run"));
   await untilShared(agents);
-  await sleep(2000);
+  await eventually(async () =>
+    expect(await replica.lines("SELECT DISTINCT writer FROM seen")).toEqual(["a", "b", "c"]),
+  );
   expect(await replica.lines("SELECT count(*) = count(DISTINCT (id, version)) FROM seen")).toEqual(["true"]);
   // It dies with a backlog in its queue.
   await projects[0].succeed("suspend", "load");
@@ -63,7 +65,6 @@ test("three agents share a group and one is killed: nothing is lost, and the rep
   await agents[0].stop("SIGKILL");
   await untilShared(agents.slice(1));
   const rows = await expectEqual();
-  expect(await replica.lines("SELECT DISTINCT writer FROM seen")).toEqual(["a", "b", "c"]);
 
   await projects[0].succeed("resume", "load");
   await untilShared([projects[0].start("run"), ...agents.slice(1)]);
