@@ -98,3 +98,16 @@ export const sqlNameOf = ({ quote }: Grammar, { schema, name }: TableName): stri
 
 export const listOf = ({ quote }: Grammar, columns: readonly Column[]): string =>
   columns.map(({ name }) => quote(name)).join(", ");
+
+/** Opens at its first use, since that changes the session's settings, and only `verify` and `snapshot` read a copy. */
+export function lazyBrowser(open: () => Promise<Browser>): Browser {
+  let browser: Promise<Browser> | undefined;
+  function opened(): Promise<Browser> {
+    browser ??= open();
+    return browser;
+  }
+  return {
+    read: async (...what) => (await opened()).read(...what),
+    lookUp: async (...what) => (await opened()).lookUp(...what),
+  };
+}

@@ -1,15 +1,20 @@
-import { type ColumnType, isSingle, qualifiedName, type TableShape, type ValueKind } from "../../src/model/table.js";
+import {
+  type ColumnType,
+  isSingle,
+  NUMBER_KINDS,
+  qualifiedName,
+  type TableShape,
+  type ValueKind,
+} from "../../src/model/table.js";
 import type { TargetColumn, TargetTable } from "./database.js";
-
-const NUMBERS: readonly ValueKind[] = ["integer", "bigint", "decimal", "float"];
 
 /** Besides its own kind and text, the kinds of column that take a kind's values unaltered, or refuse them. */
 const ALSO_HELD_BY: Readonly<Partial<Record<ValueKind, readonly ValueKind[]>>> = {
-  integer: [...NUMBERS, "boolean"],
+  integer: [...NUMBER_KINDS, "boolean"],
   bigint: ["integer", "decimal"],
   decimal: ["integer", "bigint", "float"],
   float: ["decimal"],
-  boolean: NUMBERS,
+  boolean: NUMBER_KINDS,
   date: ["timestamp", "timestamptz"],
   timestamp: ["timestamptz"],
   timestamptz: ["timestamp"],
@@ -18,7 +23,7 @@ const ALSO_HELD_BY: Readonly<Partial<Record<ValueKind, readonly ValueKind[]>>> =
 };
 
 function holds(to: ColumnType, from: ColumnType): boolean {
-  if (isSingle(to) && NUMBERS.includes(from.kind))
+  if (isSingle(to) && NUMBER_KINDS.includes(from.kind))
     return from.kind === "float" && !["float8", "double"].includes(from.name);
   return [from.kind, "text", "char", "other", ...(ALSO_HELD_BY[from.kind] ?? [])].includes(to.kind);
 }

@@ -1,6 +1,6 @@
 import { itemsOf, stringIn } from "../../src/inbound/json-text.js";
 import { booleanAsNumber } from "../../src/model/sql-literals.js";
-import type { ColumnType } from "../../src/model/table.js";
+import { type ColumnType, NUMBER_KINDS } from "../../src/model/table.js";
 import { type ArrayElement, arrayText } from "../../src/model/text-forms.js";
 import { BadRows, type TargetColumn } from "./database.js";
 
@@ -57,7 +57,7 @@ export function adapted(type: ColumnType, column: TargetColumn): Adapted {
   if (to.kind === "binary") return { from, adapt: (text) => asHex(text, guessedFrom !== "text", column) };
   if (to.kind === "json" && isText && guessedFrom === "json") return { from, adapt: (text) => JSON.stringify(text) };
   if (to.kind === "array" && kind === "json") return { from, adapt: (text) => arrayText(elementsOf(text, column)) };
-  if (isText && guessedFrom === "debezium" && ["integer", "bigint", "decimal", "float"].includes(to.kind))
+  if (isText && guessedFrom === "debezium" && NUMBER_KINDS.includes(to.kind))
     return { from: { ...from, kind: "decimal" }, adapt: (text) => debeziumDecimal(text, column) };
   if (kind === "integer" && to.kind === "date") return { from, adapt: (text) => dateText(text, column) };
   if (!isText && to.kind.startsWith("time")) {

@@ -4,6 +4,7 @@ import { duration } from "../../src/contracts/units.js";
 import type { Operation } from "../../src/model/change.js";
 import type { Address } from "../../src/model/message.js";
 import type { Dialect } from "../../src/model/sql-literals.js";
+import { plainName } from "../../src/select/table-pattern.js";
 
 const DISCARDS = { i2none: "insert", u2none: "update", d2none: "delete", t2none: "truncate" } as const;
 const CONVERSIONS = ["i2none", "u2none", "d2none", "t2none", "i2di", "u2di"] as const;
@@ -32,13 +33,11 @@ export const targetSchema = z.strictObject({
 
 export type Target = z.output<typeof targetSchema>;
 
-const unquoted = (part: string): string => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part);
-
 /** An empty schema stands for the destination's default one. */
 function addressTemplates({ table }: Target, dialect: Dialect): Address {
   if (table !== undefined) {
     const [, schema = "", name = ""] = TABLE.exec(table) ?? [];
-    return { schema: unquoted(schema), table: unquoted(name) };
+    return { schema: plainName(schema), table: plainName(name) };
   }
   const ifOther = (text: string): string => `{{#if (ne schema defaultSchema)}}${text}{{/if}}`;
   // MySQL's schemas are databases, and the source's own may be on the same server.

@@ -1,6 +1,6 @@
 import { CHANGE_KINDS } from "../model/change.js";
 import { type ColumnType, type TableName, TEXT } from "../model/table.js";
-import { unquoted } from "../select/table-pattern.js";
+import { plainName } from "../select/table-pattern.js";
 import { BadMessage, cited } from "./bad-message.js";
 import { type Cell, type Cells, cellsFrom, type DecodedChange, type Decoder } from "./decoded.js";
 import { type Element, parseXml, unescapedName, unexpected, valueIn } from "./xml-tree.js";
@@ -13,8 +13,7 @@ function tableNamed(text: string | undefined, defaultSchema: string): TableName 
   if (text === undefined) throw new BadMessage("it names no table", "Give it the property table.");
   const [, schema, name] = (text.length <= MAX_QUALIFIED_CHARACTERS && QUALIFIED_NAME.exec(text)) || [];
   if (name === undefined) throw new BadMessage(`${cited(text)} is not the name of a table`);
-  const plain = (part: string): string => (part.startsWith('"') ? unquoted(part) : part);
-  return { schema: schema === undefined ? defaultSchema : plain(schema), name: plain(name) };
+  return { schema: schema === undefined ? defaultSchema : plainName(schema), name: plainName(name) };
 }
 
 function imageOf({ children }: Element, prefix: string): Cells | null {

@@ -33,6 +33,8 @@ export interface ColumnType {
 
 export const TEXT: ColumnType = { kind: "text", name: "text" };
 
+export const NUMBER_KINDS: readonly ValueKind[] = ["integer", "bigint", "decimal", "float"];
+
 /** Whether it is a float of four bytes. */
 export const isSingle = ({ name }: ColumnType): boolean => name === "float4" || name === "float";
 

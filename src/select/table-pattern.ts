@@ -16,6 +16,9 @@ const PATTERN = new RegExp(`^(?:${PART}\\.)?${PART}$`);
 
 export const unquoted = (text: string): string => text.slice(1, -1).replaceAll('""', '"');
 
+/** A name that may stand in quotes, in its own letter case either way. */
+export const plainName = (part: string): string => (part.startsWith('"') ? unquoted(part) : part);
+
 /** A UTF-8 database folds only A to Z, so the table that `CREATE TABLE Ärzte` made keeps its capital. */
 const folded = (name: string): string => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 

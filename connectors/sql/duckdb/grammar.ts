@@ -1,5 +1,5 @@
 import { booleanAsNumber } from "../../../src/model/sql-literals.js";
-import type { ColumnType, ValueKind } from "../../../src/model/table.js";
+import { type ColumnType, NUMBER_KINDS, type ValueKind } from "../../../src/model/table.js";
 import type { Encoder, Grammar } from "../database.js";
 import { standardGrammar } from "../standard-grammar.js";
 
@@ -67,7 +67,7 @@ const withEraInside = (text: string): string =>
 function encoder(from: ColumnType, to: ColumnType): Encoder {
   if (to.kind === "binary") return (text) => Buffer.from(text, from.kind === "binary" ? "hex" : "utf8");
   if (to.kind === "date" || to.kind.startsWith("timestamp")) return withEraInside;
-  const isNumber = ["integer", "bigint", "decimal", "float"].includes(to.kind);
+  const isNumber = NUMBER_KINDS.includes(to.kind);
   return from.kind === "boolean" && isNumber ? booleanAsNumber : (text) => text;
 }
 

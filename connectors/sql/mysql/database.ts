@@ -18,6 +18,7 @@ import {
   type Database,
   type Grammar,
   type LoadTarget,
+  lazyBrowser,
   listOf,
   sqlNameOf,
   type TargetTable,
@@ -55,7 +56,7 @@ export class MysqlDatabase implements Database {
   readonly grammar: Grammar;
   readonly checkpoints: TableName;
   readonly checkpointTypes = { name: "varchar(512)", text: "longtext" };
-  private browser?: Promise<Browser>;
+  private readonly browser = lazyBrowser(() => browserOn(this.session, this.flavour));
 
   private constructor(
     private readonly session: Session,
@@ -160,16 +161,11 @@ export class MysqlDatabase implements Database {
     await this.run("ROLLBACK");
   }
 
-  read: Browser["read"] = async (...what) => (await this.browsing()).read(...what);
-  lookUp: Browser["lookUp"] = async (...what) => (await this.browsing()).lookUp(...what);
+  read: Browser["read"] = this.browser.read;
+  lookUp: Browser["lookUp"] = this.browser.lookUp;
 
   close(): Promise<void> {
     return this.session.close();
-  }
-
-  private browsing(): Promise<Browser> {
-    this.browser ??= browserOn(this.session, this.flavour);
-    return this.browser;
   }
 
   /** The server would only close the connection, again and again. */

@@ -12,7 +12,15 @@ import { APPLIED_PREFIX, CHECKPOINTS } from "../../../src/readers/postgres/appli
 import { PostgresBrowser } from "../../../src/readers/postgres/browser.js";
 import { explained, sqlState } from "../../../src/readers/postgres/errors.js";
 import type { Session } from "../../../src/readers/postgres/session.js";
-import { BadRows, type Bound, type Database, type LoadTarget, listOf, type TargetTable } from "../database.js";
+import {
+  BadRows,
+  type Bound,
+  type Database,
+  type LoadTarget,
+  lazyBrowser,
+  listOf,
+  type TargetTable,
+} from "../database.js";
 import { describeTable, requireRights } from "./catalog.js";
 import { grammar } from "./grammar.js";
 
@@ -63,7 +71,7 @@ export class PostgresDatabase implements Database {
   readonly checkpoints = CHECKPOINTS;
   readonly checkpointTypes = { name: "text", text: "text" };
   private readonly prepared = new Map<string, string>();
-  private browser?: Promise<Browser>;
+  private readonly browser = lazyBrowser(() => PostgresBrowser.on(this.session));
 
   private constructor(
     private readonly session: Session,
@@ -135,16 +143,11 @@ export class PostgresDatabase implements Database {
     await this.run("ROLLBACK");
   }
 
-  read: Browser["read"] = async (...what) => (await this.browsing()).read(...what);
-  lookUp: Browser["lookUp"] = async (...what) => (await this.browsing()).lookUp(...what);
+  read: Browser["read"] = this.browser.read;
+  lookUp: Browser["lookUp"] = this.browser.lookUp;
 
   close(): Promise<void> {
     return this.session.close();
-  }
-
-  private browsing(): Promise<Browser> {
-    this.browser ??= PostgresBrowser.on(this.session);
-    return this.browser;
   }
 
   private query(text: string, values?: readonly Bound[], how?: "unprepared"): Promise<pg.QueryArrayResult> {

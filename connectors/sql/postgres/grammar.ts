@@ -1,5 +1,5 @@
 import { booleanAsNumber } from "../../../src/model/sql-literals.js";
-import type { ColumnType, ValueKind } from "../../../src/model/table.js";
+import { type ColumnType, NUMBER_KINDS, type ValueKind } from "../../../src/model/table.js";
 import type { Grammar } from "../database.js";
 import { standardGrammar } from "../standard-grammar.js";
 
@@ -51,9 +51,7 @@ export const grammar: Grammar = {
   placeholder: (position) => `$${position}`,
   encoder(from, to) {
     if (from.kind === "binary" && to.kind === "binary") return asBytes;
-    return from.kind === "boolean" && ["integer", "bigint", "decimal", "float"].includes(to.kind)
-      ? booleanAsNumber
-      : asItIs;
+    return from.kind === "boolean" && NUMBER_KINDS.includes(to.kind) ? booleanAsNumber : asItIs;
   },
   typeFor,
   insertOptions: "OVERRIDING SYSTEM VALUE",

@@ -1,7 +1,7 @@
 import { suggest } from "../../contracts/spelling.js";
 import { ABSENT, UNAVAILABLE, type Value } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
-import { TEXT } from "../../model/table.js";
+import { NUMBER_KINDS, TEXT } from "../../model/table.js";
 import { dbstreamEncoder, dbstreamType } from "../dbstream-values.js";
 import { jsonOf } from "../json-values.js";
 import { fieldOf } from "./scope.js";
@@ -33,7 +33,7 @@ function casing(change: (text: string) => string): Helper {
   });
 }
 
-const isNumber = ({ type }: ValueTerm): boolean => ["integer", "bigint", "decimal", "float"].includes(type.kind);
+const isNumber = ({ type }: ValueTerm): boolean => NUMBER_KINDS.includes(type.kind);
 
 function withoutScale(term: ValueTerm): ValueTerm {
   return derived(term, term.type, (value) =>

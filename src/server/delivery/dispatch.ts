@@ -100,8 +100,7 @@ export class Dispatch {
 
   private async write(outgoing: readonly Outgoing[], messages: readonly Message[]): Promise<Receipt> {
     if (this.inquest) return this.apply(outgoing, messages, this.inquest);
-    const isSkipped = ({ message, changes }: Outgoing): boolean => this.isSkipped(message.id, changes);
-    const skipped = this.post.cursor.hasSkips ? outgoing.findIndex(isSkipped) : -1;
+    const skipped = this.post.cursor.hasSkips ? outgoing.findIndex((sent) => this.skips(sent)) : -1;
     if (skipped === 0) return SKIPPED;
     try {
       return await this.watched(this.connector.write(skipped < 0 ? messages : messages.slice(0, skipped)));
@@ -115,14 +114,13 @@ export class Dispatch {
 
   /** A transaction that is skipped, or found guilty, is given up with all its parts. */
   private async apply(outgoing: readonly Outgoing[], messages: readonly Message[], inquest: Inquest): Promise<Receipt> {
-    const isSkipped = ({ message, changes }: Outgoing): boolean => this.isSkipped(message.id, changes);
-    const index = outgoing.findIndex((sent) => inquest.verdictOn(sent) || isSkipped(sent));
+    const index = outgoing.findIndex((sent) => inquest.verdictOn(sent) || this.skips(sent));
     if (index !== 0) {
       return this.watched(this.connector.write(index < 0 ? messages : messages.slice(0, index), inquest.manner()));
     }
     const sent = outgoing[0] as Outgoing;
     const { message, changes } = sent;
-    if (isSkipped(sent)) {
+    if (this.skips(sent)) {
       inquest.skipRestOf(sent);
       return SKIPPED;
     }
@@ -134,6 +132,10 @@ export class Dispatch {
     if (outcome === "skip") setAside(this.post, message.id, changes, reason);
     else this.refused(sent, reason);
     return SKIPPED;
+  }
+
+  private skips({ message, changes }: Outgoing): boolean {
+    return this.isSkipped(message.id, changes);
   }
 
   private refused({ message, changes }: Outgoing, problem: string): void {
