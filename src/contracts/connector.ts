@@ -78,6 +78,15 @@ export interface ConnectorContext<Options, Target> extends Outlet<Options, Targe
   onBlocked(reason: string | null): void;
 }
 
+/** How SQL sends to a kind of destination. Each message then brings its own address, of any of the `forms`. */
+export interface Endpoint<Target> {
+  /** The keys that may follow the `?` of an endpoint, each with a name. With none, the connection's name is all. */
+  readonly forms: readonly ("queue" | "topic")[];
+  readonly target: Target;
+  /** `place` has one of the forms. */
+  addressOf(place: Address, key: string | null): Address;
+}
+
 /** A kind of destination: the default export of `connectors/NAME/index.ts`. */
 export interface ConnectorKind<Options = unknown, Target = unknown> {
   /** The strict schema of a connection's keys, besides `url` and `timeout`. */
@@ -97,6 +106,8 @@ export interface ConnectorKind<Options = unknown, Target = unknown> {
   validateOnce?(outlet: Outlet<Options, Target>, others: readonly Outlet<Options, Target>[]): void;
   /** Present for a database. Its messages carry `work`, it has a journal, and it refuses by throwing a `Rejection`. */
   loading?(target: Target): Loading;
+  /** Present for a kind that SQL may name. */
+  readonly endpoint?: Endpoint<Target>;
   /** Whether a tombstone follows each delete. */
   wantsTombstones?(target: Target): boolean;
   /** The templates that give each message's address, by the key of `to` that they come from. */

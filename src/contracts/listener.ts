@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Address } from "../model/message.js";
+import type { Address, Headers, PropertyTypes } from "../model/message.js";
 import type { ConnectionSettings } from "./connection.js";
 import type { Log } from "./log.js";
 import type { LogStream } from "./reader.js";
@@ -9,6 +9,9 @@ export interface Arrival {
   readonly id?: string;
   readonly key: Buffer | string | null;
   readonly properties: readonly (readonly [name: string, value: Buffer | string])[];
+  /** This and `headers` are given only for a tap. */
+  readonly types?: PropertyTypes;
+  readonly headers?: Headers;
   readonly contentType?: string;
   readonly body: Buffer | string | null;
   /** Its sender meant bytes, even if they would pass for text. */
@@ -45,6 +48,22 @@ export interface ListenerContext<Options, Origin> extends ConnectionSettings<Opt
   readonly signal: AbortSignal;
 }
 
+/** What SQL receives from. A topic has a `subscription`, whose name is the same for every agent of the database. */
+export interface Tap {
+  /** A `queue` or a `topic`. */
+  readonly place: Address;
+  /** Of letters, digits and `_.-`. Taps of one queue compete for its messages, and taps of one topic each get them all. */
+  readonly subscription: string;
+  /** Whether the bus keeps a topic's messages while nothing listens. */
+  readonly isDurable: boolean;
+  /** The most messages that may be unacknowledged, from 1 to 1,000. */
+  readonly window: number;
+}
+
+export interface TapContext<Options> extends Omit<ListenerContext<Options, never>, "origin"> {
+  readonly tap: Tap;
+}
+
 /** A kind of bus to read from. It has the options of its connector. */
 export interface ListenerKind<Options = unknown, Origin = unknown> {
   /** The strict schema of the keys of `from` that are its own. */
@@ -54,4 +73,8 @@ export interface ListenerKind<Options = unknown, Origin = unknown> {
   /** Whether other agents take over what this one has not delivered. */
   isGrouped?(origin: Origin): boolean;
   open(context: ListenerContext<Options, Origin>): Promise<Listener>;
+  /** A topic's tap begins with what is sent once it first listens, and a queue's with all that is waiting. */
+  tap?(context: TapContext<Options>): Promise<Listener>;
+  /** Removes what the bus keeps for a topic's durable tap, if it keeps anything. */
+  untap?(context: TapContext<Options>): Promise<void>;
 }

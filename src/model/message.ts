@@ -3,12 +3,31 @@ import type { Work } from "./work.js";
 /** Where a message goes within its destination, such as `{ topic: "shop.orders" }`. */
 export type Address = Readonly<Record<string, string>>;
 
+/** The types of the properties that are not text. An `integer` fits 64 bits with its sign. */
+export type PropertyTypes = Readonly<Record<string, "boolean" | "integer" | "double">>;
+
+/** What a sender asks of the bus, or tells the receiver, apart from the properties. */
+export interface Headers {
+  /** From 0 to 9 on a broker. */
+  readonly priority?: number;
+  readonly timeToLiveMs?: number;
+  readonly correlation?: string;
+  /** A `queue` or a `topic`, of the same connection unless it names a `connection`. */
+  readonly replyTo?: Address;
+  readonly type?: string;
+  readonly group?: string;
+  /** Only a queue table honours it. */
+  readonly delayMs?: number;
+}
+
 export interface Message {
   /** The same for a repeat, and never the same for two different changes. */
   readonly id: string;
   /** The row's key columns as a JSON object, or null. */
   readonly key: string | null;
   readonly properties: Readonly<Record<string, string>>;
+  readonly types?: PropertyTypes;
+  readonly headers?: Headers;
   readonly contentType: string;
   readonly body: string;
   readonly address: Address;
@@ -24,11 +43,13 @@ export interface Message {
 
 /** The form that the file connector and `tail --json` share. */
 export function messageRecord(message: Message): Record<string, unknown> {
-  const { id, key, properties, contentType, body, isTombstone, isBinary } = message;
+  const { id, key, properties, types, headers, contentType, body, isTombstone, isBinary } = message;
   return {
     id,
     key,
     properties,
+    types,
+    headers,
     contentType,
     body: isTombstone ? null : body,
     encoding: isBinary ? "base64" : undefined,
