@@ -8,7 +8,7 @@ export default defineConfig({
       {
         test: {
           name: "servers",
-          include: ["test/{connectors,agent}/**/*.test.ts"],
+          include: ["test/{connectors,agent,sql}/**/*.test.ts"],
           exclude: IS_FULL_RUN ? [] : ["**/*.slow.test.ts"],
           globalSetup: "test/support/global-setup.ts",
           testTimeout: 120_000,
