@@ -2,11 +2,11 @@ import type { Connector, Receipt, Refusal } from "../../src/contracts/connector.
 import { RepcastError } from "../../src/model/errors.js";
 import { type Address, bodyBytes, type Message } from "../../src/model/message.js";
 import type { Broker } from "./broker.js";
-import { addressFault, envelopeFault } from "./envelope.js";
+import { addressFault, envelopeFault, fromSql } from "./envelope.js";
 import { exceededLimit, publishingFailure } from "./failures.js";
 import { Publisher } from "./publisher.js";
 import type { Options, Target } from "./settings.js";
-import { Topology } from "./topology.js";
+import { reservedFault, Topology } from "./topology.js";
 
 /** Messages that are published together. */
 interface Run {
@@ -29,7 +29,8 @@ export class AmqpConnector implements Connector {
     this.maxBodyBytes = options.maxMessageSize;
   }
 
-  async write(messages: readonly Message[]): Promise<Receipt> {
+  async write(given: readonly Message[]): Promise<Receipt> {
+    const messages = this.target.isForSql ? given.map(fromSql) : given;
     const refusals: Refusal[] = [];
     let settled = 0;
     while (settled < messages.length) {
@@ -55,7 +56,7 @@ export class AmqpConnector implements Connector {
   }
 
   async verify(address: Address): Promise<void> {
-    const fault = addressFault(address);
+    const fault = addressFault(address) ?? this.placeFault(address);
     if (fault) throw new RepcastError("configuration", fault);
     await this.topology.verify(address);
   }
@@ -72,7 +73,8 @@ export class AmqpConnector implements Connector {
     let count = 0;
     for (const message of messages) {
       const bytes = bodyBytes(message);
-      const fault = this.sizeFault(bytes) ?? envelopeFault(message, this.broker.frameSize);
+      const fault =
+        this.sizeFault(bytes) ?? envelopeFault(message, this.broker.frameSize) ?? this.placeFault(message.address);
       if (fault || bytes > this.largestConfirmedBytes) {
         if (count === 0) return fault ?? { messages: [message], largestBytes: bytes };
         break;
@@ -80,6 +82,10 @@ export class AmqpConnector implements Connector {
       count++;
     }
     return { messages: messages.slice(0, count), largestBytes: this.largestConfirmedBytes };
+  }
+
+  private placeFault(address: Address): string | undefined {
+    return this.target.isForSql ? reservedFault(address) : undefined;
   }
 
   private sizeFault(bytes: number): string | undefined {
@@ -92,13 +98,14 @@ export class AmqpConnector implements Connector {
   private async deliver({ messages, largestBytes }: Run): Promise<Set<Message> | "too large"> {
     try {
       await this.topology.ensure(messages.map(({ address }) => address));
-      this.publisher ??= await Publisher.open(this.broker);
+      this.publisher ??= await Publisher.open(this.broker, this.target);
       const returned = await this.publisher.publish(messages);
       this.largestConfirmedBytes = largestBytes;
-      if (returned.size === 0 || this.target.queue === undefined || this.topology.dropsForMissingQueues)
-        return returned;
-      await this.restoreQueues(this.publisher, messages, returned);
-      return new Set();
+      const restorable = new Set(
+        [...returned].filter(({ address }) => address.queue !== undefined && !this.topology.leavesAlone(address)),
+      );
+      if (restorable.size > 0) await this.restoreQueues(this.publisher, messages, restorable);
+      return new Set([...returned].filter((message) => !restorable.has(message)));
     } catch (error) {
       const limit = exceededLimit(error);
       if (limit === undefined || limit >= largestBytes || messages.length > 1) throw publishingFailure(error);
@@ -120,7 +127,7 @@ export class AmqpConnector implements Connector {
       if (returned.has(message)) deleted.add(queue);
       return deleted.has(queue);
     });
-    for (const queue of deleted) await this.topology.create(queue);
+    for (const queue of deleted) await this.topology.create({ queue });
     const returnedAgain = await publisher.publish(missed);
     if (returnedAgain.size > 0) throw new RepcastError("transient", "a queue was deleted as soon as it was created");
   }

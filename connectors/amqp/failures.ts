@@ -4,6 +4,7 @@ import type { Endpoint } from "./endpoint.js";
 
 export const ACCESS_REFUSED = 403;
 export const NOT_FOUND = 404;
+export const RESOURCE_LOCKED = 405;
 export const PRECONDITION_FAILED = 406;
 
 /** The reply code with which the broker closed a channel. */

@@ -5,7 +5,7 @@ import { Broker } from "./broker.js";
 import { AmqpConnector } from "./connector.js";
 import { endpointOf } from "./endpoint.js";
 import { AmqpListener } from "./listener.js";
-import { type Options, type Origin, options, origin, type Target, target } from "./settings.js";
+import { type Options, type Origin, options, origin, SQL_TARGET, type Target, target } from "./settings.js";
 
 const DEFAULT_ROUTING_KEY = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
 
@@ -18,6 +18,12 @@ const amqp: ConnectorKind<Options, Target> = {
   forbiddenInNames: "[.*#\\p{Cc}]",
   validate(connection): void {
     endpointOf(connection);
+  },
+  endpoint: {
+    forms: ["queue", "topic"],
+    target: SQL_TARGET,
+    addressOf: ({ queue, topic = "" }, key): Address =>
+      queue === undefined ? { exchange: topic, routingKey: key ?? "" } : { queue },
   },
   addressTemplates({ queue, exchange = "", routingKey }, per): Address {
     return queue === undefined ? { exchange, routingKey: routingKey ?? DEFAULT_ROUTING_KEY[per] } : { queue };

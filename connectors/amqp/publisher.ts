@@ -3,6 +3,7 @@ import { RepcastError } from "../../src/model/errors.js";
 import { encodingOf, type Message } from "../../src/model/message.js";
 import type { Broker } from "./broker.js";
 import { publishOptions, type Route, routeOf } from "./envelope.js";
+import type { Target } from "./settings.js";
 
 /** Nothing leaves until the event loop turns, so the broker would idle while a whole batch is encoded. */
 const IN_ONE_TURN = 50;
@@ -18,6 +19,7 @@ export class Publisher {
   private constructor(
     private readonly broker: Broker,
     private readonly channel: ConfirmChannel,
+    private readonly target: Target,
   ) {
     channel.on("error", (error) => {
       this.failure = error;
@@ -27,8 +29,8 @@ export class Publisher {
     });
   }
 
-  static async open(broker: Broker): Promise<Publisher> {
-    return new Publisher(broker, await broker.openConfirmChannel());
+  static async open(broker: Broker, target: Target): Promise<Publisher> {
+    return new Publisher(broker, await broker.openConfirmChannel(), target);
   }
 
   /** Resolves once all are confirmed, with those that reached no queue: the broker returns them, then confirms them. */
@@ -82,11 +84,13 @@ export class Publisher {
   /** Tells whether the channel has room for more. */
   private send(message: Message, onConfirm: (error: Error | null) => void): boolean {
     const { exchange, routingKey } = routeOf(message.address);
+    // To SQL an exchange is a topic, which need not have subscribers.
+    const isMandatory = !this.target.isForSql || message.address.queue !== undefined;
     return this.channel.publish(
       exchange,
       routingKey,
       Buffer.from(message.body, encodingOf(message)),
-      publishOptions(message),
+      publishOptions(message, isMandatory),
       onConfirm,
     );
   }

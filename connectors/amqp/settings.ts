@@ -38,4 +38,7 @@ export const origin = z.strictObject({
 
 export type Origin = z.infer<typeof origin>;
 export type Options = z.infer<typeof options>;
-export type Target = z.infer<typeof target>;
+/** For SQL, it has no queue or exchange of its own. */
+export type Target = z.infer<typeof target> & { readonly isForSql?: boolean };
+
+export const SQL_TARGET: Target = { create: true, onUnroutable: "drop", isForSql: true };

@@ -16,6 +16,7 @@ const file: ConnectorKind = {
   splitsKeyChanges: false,
   validate: pathOf,
   validateOnce,
+  endpoint: { forms: [], target: {}, addressOf: () => ({}) },
   addressTemplates: () => ({}),
 
   async open(context): Promise<Connector> {

@@ -14,6 +14,14 @@ export const FORBIDDEN_IN_NAMES = "[:*#>,/\\\\?.\\p{Cc}]";
 
 export const nameOf = ({ queue, topic }: Address | Target): string => queue ?? topic ?? "";
 
+export const kindOf = ({ queue }: Address | Target): "queue" | "topic" => (queue === undefined ? "topic" : "queue");
+
+/** Why SQL may not use `name`, with the remedy. */
+export function placeFault(name: string): string | undefined {
+  const [prefix] = SPECIAL_PREFIX.exec(name) ?? [];
+  return prefix ? `the broker reserves names that begin with "${prefix}". Choose another.` : nameFault(name, "");
+}
+
 const occurrences = (text: string, character: string): number => text.split(character).length - 1;
 
 /** Why `name` may not be used, with the remedy. What means something to the broker must stand in the template itself. */

@@ -1,15 +1,16 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Delivery, EventContext } from "rhea";
 import type { Connector, Receipt, Refusal } from "../../src/contracts/connector.js";
+import { rangeFault, withEscapedNames } from "../../src/contracts/receiving.js";
 import { RepcastError } from "../../src/model/errors.js";
 import type { Address, Message } from "../../src/model/message.js";
-import { nameFault, nameOf } from "./address.js";
+import { kindOf, nameFault, nameOf, placeFault } from "./address.js";
 import type { Broker } from "./broker.js";
 import { blamesMessage, describe, destinationFailure } from "./failures.js";
 import { Link } from "./link.js";
 import { outcomeOf } from "./rhea-internals.js";
 import type { Options, Target } from "./settings.js";
-import { sizeFault, textMessage } from "./text-message.js";
+import { RESERVED, sizeFault, textMessage } from "./text-message.js";
 
 /** rhea throws when 2,048 deliveries have been sent since the oldest unsettled one. */
 const WINDOW = 2000;
@@ -42,13 +43,15 @@ export class JmsConnector implements Connector {
   async write(messages: readonly Message[]): Promise<Receipt> {
     this.refusals = [];
     let settled = 0;
-    for (const message of messages) {
+    for (const given of messages) {
       const index = settled++;
       if (index % WINDOW === 0) await this.allSettled();
       else if (index % IN_ONE_TURN === 0) await nextTurn();
-      const name = nameOf(message.address);
-      const link = this.reuseLink(name) ?? nameFault(name, nameOf(this.target)) ?? (await this.attach(name));
-      const fault = typeof link === "string" ? link : sizeFault(message, this.limitOf(link));
+      const message = this.target.isForSql ? withEscapedNames(given, RESERVED) : given;
+      const { address, headers } = message;
+      const link = this.reuseLink(address) ?? this.addressFault(address) ?? (await this.attach(address));
+      const fault =
+        typeof link === "string" ? link : (sizeFault(message, this.limitOf(link)) ?? (headers && rangeFault(headers)));
       if (fault) this.refusals.push({ index, reason: fault });
       if (fault || typeof link === "string") break;
       if (!link.hasCredit()) await this.awaitCredit(link);
@@ -64,14 +67,13 @@ export class JmsConnector implements Connector {
   }
 
   async sizeLimit(address: Address): Promise<number> {
-    const name = nameOf(address);
-    if (nameFault(name, nameOf(this.target))) return this.options.maxMessageSize;
-    return this.limitOf(this.reuseLink(name) ?? (await this.attach(name)));
+    if (this.addressFault(address)) return this.options.maxMessageSize;
+    return this.limitOf(this.reuseLink(address) ?? (await this.attach(address)));
   }
 
   /** The only way to ask the broker about an address is to attach to it, which may create it. */
   async verify(address: Address): Promise<void> {
-    const fault = nameFault(nameOf(address), nameOf(this.target));
+    const fault = this.addressFault(address);
     if (fault) throw new RepcastError("configuration", fault);
   }
 
@@ -93,13 +95,23 @@ export class JmsConnector implements Connector {
     return Math.min(this.options.maxMessageSize, link.sizeLimit);
   }
 
-  private reuseLink(name: string): Link | undefined {
-    const link = this.links.get(name);
-    if (link && this.links.delete(name)) this.links.set(name, link);
+  private addressFault(address: Address): string | undefined {
+    return this.target.isForSql ? placeFault(nameOf(address)) : nameFault(nameOf(address), nameOf(this.target));
+  }
+
+  /** Only SQL can send to a queue and a topic of one name. */
+  private keyOf(address: Address): string {
+    return this.target.isForSql ? `${kindOf(address)} ${nameOf(address)}` : nameOf(address);
+  }
+
+  private reuseLink(address: Address): Link | undefined {
+    const key = this.keyOf(address);
+    const link = this.links.get(key);
+    if (link && this.links.delete(key)) this.links.set(key, link);
     return link;
   }
 
-  private async attach(name: string): Promise<Link> {
+  private async attach(address: Address): Promise<Link> {
     const [oldest] = this.links;
     if (oldest && this.links.size >= MAX_LINKS) {
       // Deliveries on a detached link would never be settled.
@@ -107,8 +119,8 @@ export class JmsConnector implements Connector {
       this.links.delete(oldest[0]);
       oldest[1].detach();
     }
-    const link = await Link.attach(this.broker, this.target.queue === undefined ? "topic" : "queue", name);
-    this.links.set(name, link);
+    const link = await Link.attach(this.broker, kindOf(address), nameOf(address));
+    this.links.set(this.keyOf(address), link);
     return link;
   }
 

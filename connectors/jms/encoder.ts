@@ -5,10 +5,13 @@ const CODE = {
   described: 0x00,
   null: 0x40,
   true: 0x41,
+  false: 0x42,
   ubyte: 0x50,
   byte: 0x51,
   smallUlong: 0x53,
   uint: 0x70,
+  long: 0x81,
+  double: 0x82,
   timestamp: 0x83,
   binary: 0xb0,
   list: 0xd0,
@@ -48,13 +51,14 @@ export class Encoder {
     this.count = count;
   }
 
-  constant(name: "null" | "true"): this {
+  constant(name: "null" | "true" | "false"): this {
     this.open(CODE[name]);
     return this;
   }
 
   /** From 0 to 127. */
-  small(kind: "byte" | "ubyte", value: number): this {
+  small(kind: "byte" | "ubyte", value: number | undefined): this {
+    if (value === undefined) return this.constant("null");
     this.open(CODE[kind]);
     this.space[this.at++] = value;
     return this;
@@ -80,6 +84,17 @@ export class Encoder {
     this.open(width > 1 ? TEXT_CODES[kind].long : TEXT_CODES[kind].short, room);
     const length = this.space.write(value, this.at + width);
     this.at = this.space.writeUIntBE(length, this.at, width) + length;
+    return this;
+  }
+
+  /** A bigint is a signed long, since JMS has no unsigned numbers, and a number is a double. */
+  value(value: string | boolean | bigint | number | undefined): this {
+    if (value === undefined) return this.constant("null");
+    if (typeof value === "string") return this.text(value);
+    if (typeof value === "boolean") return this.constant(value ? "true" : "false");
+    this.open(typeof value === "bigint" ? CODE.long : CODE.double);
+    const { space, at } = this;
+    this.at = typeof value === "bigint" ? space.writeBigInt64BE(value, at) : space.writeDoubleBE(value, at);
     return this;
   }
 

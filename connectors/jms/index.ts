@@ -21,6 +21,7 @@ const jms: ConnectorKind<Options, Target> = {
   validateOnce(): void {
     // Each subscription has duplicate ids of its own, so any may share an address. The broker is checked at open.
   },
+  endpoint: { forms: ["queue", "topic"], target: { isForSql: true }, addressOf: (place) => place },
   addressTemplates({ queue, topic = "" }): Address {
     return queue === undefined ? { topic } : { queue };
   },

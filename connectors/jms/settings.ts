@@ -3,7 +3,7 @@ import { tlsSetting } from "../../src/contracts/tls.js";
 import { duration, size } from "../../src/contracts/units.js";
 
 /** The protocol counts a time to live in 32 bits of milliseconds. */
-const MAX_TIME_TO_LIVE_MS = 2 ** 32 - 1;
+export const MAX_TIME_TO_LIVE_MS = 2 ** 32 - 1;
 
 const CREATION_IS_THE_BROKERS =
   "cannot be false for JMS, where the broker alone decides: turn off its auto-create-queues and auto-create-addresses";
@@ -44,4 +44,7 @@ export const origin = z
 
 export type Origin = z.infer<typeof origin>;
 export type Options = z.infer<typeof options>;
-export type Target = z.infer<typeof target>;
+export interface Target extends Partial<z.infer<typeof target>> {
+  /** It then has no queue or topic of its own. */
+  readonly isForSql?: boolean;
+}

@@ -1,8 +1,9 @@
-import { bodyBytes, type Message } from "../../src/model/message.js";
+import { nativeValue, type Reserved, replyToText } from "../../src/contracts/receiving.js";
+import { type Address, bodyBytes, type Headers, type Message } from "../../src/model/message.js";
 import { nameOf } from "./address.js";
 import { DUPLICATE_ID, duplicateId } from "./duplicates.js";
 import { Encoder } from "./encoder.js";
-import type { Target } from "./settings.js";
+import { MAX_TIME_TO_LIVE_MS, type Target } from "./settings.js";
 
 /** Artemis pages large bodies to files, but must fit everything else into one journal record. */
 const MAX_PROPERTY_BYTES = 65_536;
@@ -17,28 +18,52 @@ const SECTION = {
 } as const;
 /** From the AMQP JMS mapping. They must be sent as signed bytes. */
 export const BYTES_MESSAGE = 3;
-const [TEXT_MESSAGE, QUEUE, TOPIC] = [5, 0, 1];
+const [TEXT_MESSAGE, QUEUE, TOPIC, TEMPORARY_TOPIC] = [5, 0, 1, 3];
+export const TOPIC_KINDS: readonly unknown[] = [TOPIC, TEMPORARY_TOPIC];
+export const REPLY_KIND = "x-opt-jms-reply-to";
+
+/** The key's name, and those that Artemis takes for orders or adds by itself. */
+export const RESERVED: Reserved = /^(key$|__?AMQ)/;
+
+const NO_HEADERS: Headers = {};
+
+/** An annotation tells a queue from a topic, so either is its bare name. */
+const replyName = (replyTo: Address): string => (replyTo.connection ? replyToText(replyTo) : nameOf(replyTo));
 
 /** The message as AMQP 1.0 carries it. */
-export function textMessage(message: Message, { queue, priority, timeToLive }: Target, onceKey?: string): Buffer {
-  const { id, key, properties, contentType, body, address, isBinary } = message;
+export function textMessage(message: Message, target: Target, onceKey?: string): Buffer {
+  const { id, key, properties, types, headers = NO_HEADERS, contentType, body, address, isBinary } = message;
+  const { priority = target.priority, correlation, replyTo, type, group } = headers;
+  // To JMS, 0 means for ever.
+  const timeToLive = (headers.timeToLiveMs ?? target.timeToLive) || undefined;
   const [out, nowMs] = [new Encoder(), Date.now()];
-  // The first field makes it durable.
-  out.section(SECTION.header).compound("list", () => out.constant("true").small("ubyte", priority).uint(timeToLive));
+  out.section(SECTION.header).compound("list", () => {
+    // The first field makes it durable. A longer life than the third can hold is told by the expiry time alone.
+    out.constant("true").small("ubyte", priority);
+    out.uint(timeToLive !== undefined && timeToLive > MAX_TIME_TO_LIVE_MS ? undefined : timeToLive);
+  });
   out.section(SECTION.annotations).compound("map", () => {
     out.text("x-opt-jms-msg-type", "symbol").small("byte", isBinary ? BYTES_MESSAGE : TEXT_MESSAGE);
-    out.text("x-opt-jms-dest", "symbol").small("byte", queue === undefined ? TOPIC : QUEUE);
+    out.text("x-opt-jms-dest", "symbol").small("byte", address.queue === undefined ? TOPIC : QUEUE);
+    if (replyTo) out.text(REPLY_KIND, "symbol").small("byte", replyTo.topic === undefined ? QUEUE : TOPIC);
   });
   out.section(SECTION.properties).compound("list", () => {
-    // There is no user, subject, address to reply to, correlation or content encoding.
-    out.text(id).constant("null").text(nameOf(address)).constant("null").constant("null").constant("null");
+    // There is no user and no content encoding.
+    out.text(id).constant("null").text(nameOf(address));
+    out
+      .value(type)
+      .value(replyTo && replyName(replyTo))
+      .value(correlation);
     out.text(contentType, "symbol").constant("null");
     out.timestamp(timeToLive === undefined ? undefined : nowMs + timeToLive).timestamp(nowMs);
+    if (group !== undefined) out.text(group);
   });
   out.section(SECTION.applicationProperties).compound("map", () => {
     for (const name in properties) {
       const isReplaced = (name === "key" && key !== null) || (name === DUPLICATE_ID && onceKey !== undefined);
-      if (!isReplaced) out.text(name).text(properties[name] as string);
+      if (isReplaced) continue;
+      if (types) out.text(name).value(nativeValue(properties[name] as string, types[name]));
+      else out.text(name).text(properties[name] as string);
     }
     if (key !== null) out.text("key").text(key);
     if (onceKey !== undefined) out.text(DUPLICATE_ID).text(duplicateId(onceKey, message));
@@ -48,9 +73,13 @@ export function textMessage(message: Message, { queue, priority, timeToLive }: T
 
 /** Why a message is too large, with the remedy. */
 export function sizeFault(message: Message, limit: number): string | undefined {
-  const { id, key, properties } = message;
+  const { id, key, properties, headers } = message;
   let bytes = Buffer.byteLength(id) + Buffer.byteLength(key ?? "");
   for (const [name, value] of Object.entries(properties)) bytes += Buffer.byteLength(name) + Buffer.byteLength(value);
+  if (headers) {
+    const { correlation = "", type = "", group = "", replyTo } = headers;
+    bytes += Buffer.byteLength(correlation + type + group + (replyTo ? replyName(replyTo) : ""));
+  }
   if (bytes > MAX_PROPERTY_BYTES) {
     return `the id, key and properties have ${bytes} bytes, and ${MAX_PROPERTY_BYTES} fit. Keep long values in the body.`;
   }

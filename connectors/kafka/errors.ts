@@ -56,12 +56,16 @@ function fencedError(action: string): RepcastError {
   );
 }
 
+/** Kafka will not create a topic of this name, such as one that differs from another's only in dots and underscores. */
+export class UnusableName extends RepcastError {}
+
 /** An error code in a broker's answer. `action` completes "Kafka would not ...". */
 export function brokerError(action: string, code: number, detail?: string | null): RepcastError {
   if (FENCED.includes(code)) return fencedError(action);
   const [kind, remedy] = ADVICE[code] ?? ["transient"];
   const cause = detail?.replace(/\.$/, "") || describeErrorCode(code);
-  return new RepcastError(kind, `Kafka would not ${action}: ${cause}`, remedy);
+  const Failure = code === ErrorCode.invalidTopic ? UnusableName : RepcastError;
+  return new Failure(kind, `Kafka would not ${action}: ${cause}`, remedy);
 }
 
 export function loginError(broker: string, error: unknown): RepcastError {

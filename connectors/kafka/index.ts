@@ -21,6 +21,11 @@ const kafka: ConnectorKind<Options, Target> = {
   forbiddenInNames: "[^A-Za-z0-9._-]",
   validate: accessOf,
   validateOnce,
+  endpoint: {
+    forms: ["queue", "topic"],
+    target: { create: true, tombstones: false, isForSql: true },
+    addressOf: ({ queue, topic = "" }) => ({ topic: queue ?? topic }),
+  },
   wantsTombstones: ({ tombstones }) => tombstones,
   addressTemplates: ({ topic }, per) => ({ topic: topic ?? DEFAULT_TOPICS[per] }),
 

@@ -3,6 +3,8 @@ import { RepcastError } from "../../src/model/errors.js";
 import type { Address, Message } from "../../src/model/message.js";
 import { Admin } from "./admin.js";
 import { Cluster } from "./cluster.js";
+import { UnusableName } from "./errors.js";
+import { fromSql } from "./headers.js";
 import { Marks } from "./marks.js";
 import { transactionalIdOf } from "./once.js";
 import { Sender } from "./sender.js";
@@ -20,6 +22,7 @@ export class Producer implements Connector {
   private readonly admin: Admin;
   private readonly writer: Writer;
   private readonly checkpointTopic: string;
+  private readonly target: Target;
   private isWorking = false;
   private closed?: Promise<void>;
 
@@ -32,6 +35,7 @@ export class Producer implements Connector {
     this.admin = new Admin(cluster, target.create);
     this.writer = new Writer(this.admin, sender);
     this.checkpointTopic = options.checkpointTopic;
+    this.target = target;
     this.journal = marks && {
       isAtomic: true,
       atomicBytes: options.transactions.maxSize,
@@ -57,19 +61,20 @@ export class Producer implements Connector {
   write(messages: readonly Message[]): Promise<Receipt> {
     return this.closingOnFailure(async () => {
       const name = messages[0]?.address.topic ?? "";
-      const problem = topicNameProblem(name, this.checkpointTopic);
-      return problem ? refusingFirst(problem) : this.writer.write(messages, name);
+      const problem = await this.nameProblem(name);
+      if (problem) return refusingFirst(problem);
+      return this.writer.write(this.target.isForSql ? messages.map(fromSql) : messages, name);
     });
   }
 
   async sizeLimit({ topic = "" }: Address): Promise<number> {
-    const isUsable = !topicNameProblem(topic, this.checkpointTopic);
+    const isUsable = !(await this.nameProblem(topic));
     const rules = isUsable ? (await this.writer.described(topic)).rules : undefined;
     return (rules?.maxBatchBytes ?? DEFAULT_BATCH_LIMIT) - FRAMING_BYTES;
   }
 
   async verify({ topic = "" }: Address): Promise<void> {
-    const problem = topicNameProblem(topic, this.checkpointTopic);
+    const problem = topicNameProblem(topic, this.checkpointTopic, this.target);
     if (problem) throw new RepcastError("configuration", problem);
     await this.admin.verify(topic);
     await this.marks?.verify();
@@ -78,6 +83,19 @@ export class Producer implements Connector {
   close(): Promise<void> {
     this.closed ??= this.release();
     return this.closed;
+  }
+
+  /** No change to the configuration can mend a name that SQL chose, so Kafka's objection to it is final. */
+  private async nameProblem(name: string): Promise<string | undefined> {
+    const problem = topicNameProblem(name, this.checkpointTopic, this.target);
+    if (problem || !this.target.isForSql) return problem;
+    try {
+      await this.writer.described(name);
+      return undefined;
+    } catch (error) {
+      if (error instanceof UnusableName) return `${error.problem}. Choose another name.`;
+      throw error;
+    }
   }
 
   private async release(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Message } from "../../src/model/message.js";
 import { roomForText } from "../../src/model/utf8.js";
+import { recordHeaders } from "./headers.js";
 
 const NULL_LENGTH = 1;
 const MOST_VARINT_BYTES = 5;
@@ -56,7 +57,9 @@ export class Records {
     this.end += bytes;
   }
 
-  add({ id, key, body, properties, isTombstone, isBinary }: Message, offsetDelta: number): void {
+  add(message: Message, offsetDelta: number): void {
+    const { id, key, body, isTombstone, isBinary } = message;
+    const properties = message.types || message.headers ? recordHeaders(message) : message.properties;
     const [start, width] = [this.end, varintBytes(this.lastRecordBytes)];
     this.reserve(2 + 2 * MOST_VARINT_BYTES);
     // The attributes and the timestamp's delta.

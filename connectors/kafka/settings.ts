@@ -71,7 +71,7 @@ export const originSchema = z.strictObject({
 
 export type Origin = z.infer<typeof originSchema>;
 export type Options = z.infer<typeof optionsSchema>;
-export type Target = z.infer<typeof targetSchema>;
+export type Target = z.infer<typeof targetSchema> & { readonly isForSql?: boolean };
 
 export interface Endpoint {
   readonly host: string;
