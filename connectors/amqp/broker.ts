@@ -5,6 +5,7 @@ import { untilAborted, withDeadline } from "../../src/contracts/deadline.js";
 import { formatDuration } from "../../src/contracts/units.js";
 import { RepcastError } from "../../src/model/errors.js";
 import { endpointOf } from "./endpoint.js";
+import { readIntegersExactly } from "./exact-integers.js";
 import { openingFailure, replyText } from "./failures.js";
 import { frameSizeOf } from "./frame-size.js";
 import type { Options } from "./settings.js";
@@ -67,6 +68,10 @@ export class Broker {
 
   get frameSize(): number {
     return frameSizeOf(this.model);
+  }
+
+  readIntegersExactly(): void {
+    readIntegersExactly(this.model);
   }
 
   /** Waits for `work` while the broker makes progress, or says that it is blocked and still sends heartbeats. */

@@ -4,8 +4,9 @@ import type { Address } from "../../src/model/message.js";
 import { Broker } from "./broker.js";
 import { AmqpConnector } from "./connector.js";
 import { endpointOf } from "./endpoint.js";
-import { AmqpListener } from "./listener.js";
+import { AmqpListener, readingOf } from "./listener.js";
 import { type Options, type Origin, options, origin, SQL_TARGET, type Target, target } from "./settings.js";
+import { removeTap, tapping, validateTap } from "./tap.js";
 
 const DEFAULT_ROUTING_KEY = { change: "{{source}}.{{schema}}.{{table}}", transaction: "{{source}}" };
 
@@ -35,9 +36,23 @@ const amqp: ConnectorKind<Options, Target> = {
 
 export default amqp;
 
+const onBlocked = (): void => {};
+
 export const listener: ListenerKind<Options, Origin> = {
   origin,
   addressOf: ({ queue }) => ({ queue }),
-  open: async (context) =>
-    new AmqpListener(await Broker.connect({ ...context, onBlocked: () => undefined }), context.origin),
+  async open(context): Promise<AmqpListener> {
+    const broker = await Broker.connect({ ...context, onBlocked });
+    return new AmqpListener(broker, readingOf(broker, context.origin));
+  },
+  async tap(context): Promise<AmqpListener> {
+    validateTap(context.tap);
+    const broker = await Broker.connect({ ...context, onBlocked });
+    return new AmqpListener(broker, tapping(broker, context.tap));
+  },
+  async untap(context): Promise<void> {
+    if (context.tap.place.topic === undefined) return;
+    const broker = await Broker.connect({ ...context, onBlocked });
+    await removeTap(broker, context.tap).finally(() => broker.close());
+  },
 };

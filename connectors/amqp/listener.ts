@@ -20,27 +20,47 @@ function arrivalOf({ content, properties }: ConsumeMessage): Arrival {
   return { ...fields, id: messageId || undefined, contentType, body: content, timeMs: timestamp && 1000 * timestamp };
 }
 
+/** What a listener takes from the broker, and how. */
+export interface Reading {
+  readonly queue: string;
+  /** The most messages that may be unacknowledged. */
+  readonly window: number;
+  verify(): Promise<void>;
+  /** Creates what is missing. */
+  prepare(): Promise<void>;
+  arrivalOf(message: ConsumeMessage): Arrival;
+}
+
+export function readingOf(broker: Broker, origin: Origin): Reading {
+  const { queue } = origin;
+  const topology = new Topology(broker, { ...origin, onUnroutable: "error" });
+  return {
+    queue,
+    window: PREFETCH,
+    arrivalOf,
+    verify: () => topology.verify({ queue }),
+    prepare: () => topology.ensure([{ queue }]),
+  };
+}
+
 export class AmqpListener implements Listener {
-  private readonly topology: Topology;
   private channel?: Channel;
   private acknowledgements?: Acknowledgements;
   private isClosing = false;
 
   constructor(
     private readonly broker: Broker,
-    private readonly origin: Origin,
-  ) {
-    this.topology = new Topology(broker, { ...origin, onUnroutable: "error" });
-  }
+    private readonly reading: Reading,
+  ) {}
 
   verify(): Promise<void> {
-    return this.topology.verify({ queue: this.origin.queue });
+    return this.reading.verify();
   }
 
   async listen(_: string, inbox: Inbox): Promise<Listening> {
-    const { broker } = this;
-    const { queue } = this.origin;
-    await this.topology.ensure([{ queue }]);
+    const { broker, reading } = this;
+    const { queue } = reading;
+    await reading.prepare();
     const channel = await broker.openChannel();
     // A channel numbers its deliveries from 1.
     const acknowledgements = new Acknowledgements((deliveryTag) =>
@@ -52,9 +72,9 @@ export class AmqpListener implements Listener {
       this.guarded(() => {
         if (!message)
           throw new RepcastError("transient", `the broker has stopped giving the messages of queue ${queue}`);
-        if (!this.isClosing) inbox([arrivalOf(message)], acknowledgements.next());
+        if (!this.isClosing) inbox([reading.arrivalOf(message)], acknowledgements.next());
       });
-    await broker.watch(channel.prefetch(PREFETCH), "setting the prefetch");
+    await broker.watch(channel.prefetch(reading.window), "setting the prefetch");
     await broker
       .watch(channel.consume(queue, take), `subscribing to queue ${queue}`)
       .catch((error: unknown) => Promise.reject(this.explained(error)));
@@ -83,15 +103,15 @@ export class AmqpListener implements Listener {
     let goal = Number.POSITIVE_INFINITY;
     for (let empty = 0; empty < EMPTY_LOOKS && acknowledgements.received < goal; await sleep(LOOK_EVERY_MS)) {
       const { received } = acknowledgements;
-      const { messageCount } = await channel.checkQueue(this.origin.queue);
-      goal = Math.min(goal, acknowledgements.received + messageCount + PREFETCH);
+      const { messageCount } = await channel.checkQueue(this.reading.queue);
+      goal = Math.min(goal, acknowledgements.received + messageCount + this.reading.window);
       empty = messageCount === 0 && acknowledgements.received === received ? empty + 1 : 0;
     }
   }
 
   private explained(error: unknown): RepcastError {
     if (error instanceof RepcastError) return error;
-    const problem = `reading queue ${this.origin.queue} failed: ${replyText(error)}`;
+    const problem = `reading queue ${this.reading.queue} failed: ${replyText(error)}`;
     if (replyCode(error) !== ACCESS_REFUSED) return new RepcastError("transient", problem);
     return new RepcastError("setup", problem, "Grant the read permission: rabbitmqctl set_permissions.");
   }

@@ -1,6 +1,3 @@
-import type { Address } from "../../src/model/message.js";
-import type { Target } from "./settings.js";
-
 const MAX_NAME_BYTES = 255;
 
 /** To Artemis or ActiveMQ these mean a qualified queue (::), a wildcard, a list, a URL prefix or parameters. */
@@ -12,9 +9,14 @@ const SPECIAL_PREFIX = /^(\$|activemq\.|jms\.(temp)?(queue|topic)\.)/i;
 /** The operators, the dot that separates words, and control characters. */
 export const FORBIDDEN_IN_NAMES = "[:*#>,/\\\\?.\\p{Cc}]";
 
-export const nameOf = ({ queue, topic }: Address | Target): string => queue ?? topic ?? "";
+interface Place {
+  readonly queue?: string;
+  readonly topic?: string;
+}
 
-export const kindOf = ({ queue }: Address | Target): "queue" | "topic" => (queue === undefined ? "topic" : "queue");
+export const nameOf = ({ queue, topic }: Place): string => queue ?? topic ?? "";
+
+export const kindOf = ({ queue }: Place): "queue" | "topic" => (queue === undefined ? "topic" : "queue");
 
 /** Why SQL may not use `name`, with the remedy. */
 export function placeFault(name: string): string | undefined {

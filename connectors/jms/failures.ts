@@ -31,11 +31,16 @@ export function destinationFailure(error: AmqpError, destination: string): Repca
   return new RepcastError("transient", problem);
 }
 
+/** Artemis has the address only as a queue and a topic was asked for, or the reverse. */
+export class OtherKindOfAddress extends RepcastError {}
+
 /** Explains why the broker closed the link from `origin`. */
 export function originFailure(error: AmqpError, origin: string): RepcastError {
   const problem = `the broker refused to give the messages of ${origin}: ${describe(error)}`;
   if (isUnauthorized(error))
     return setup(problem, "Grant the user's role consume, and createDurableQueue for a topic.");
+  if (/is not configured for (queue|topic) support/.test(describe(error)))
+    return new OtherKindOfAddress("setup", problem, "Give the queue and the topic different names.");
   if (error.condition === "amqp:invalid-field")
     return new RepcastError("configuration", problem, "Correct from.selector.");
   if (error.condition === "amqp:not-found") return setup(problem, CREATE_IT);

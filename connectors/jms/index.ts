@@ -8,6 +8,7 @@ import { requireArtemis } from "./duplicates.js";
 import { endpointOf } from "./endpoint.js";
 import { JmsListener } from "./listener.js";
 import { type Options, type Origin, options, origin, type Target, target } from "./settings.js";
+import { openTap, removeTap } from "./tap.js";
 
 /** A JMS broker, over AMQP 1.0. */
 const jms: ConnectorKind<Options, Target> = {
@@ -51,4 +52,6 @@ export const listener: ListenerKind<Options, Origin> = {
     const { topic, clientId = topic && `repcast-${context.name}` } = context.origin;
     return new JmsListener(await Broker.connect({ ...context, clientId, onBlocked: () => undefined }), context.origin);
   },
+  tap: openTap,
+  untap: removeTap,
 };

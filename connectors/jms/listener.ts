@@ -3,39 +3,18 @@ import { once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { AmqpError, Delivery, EventContext, Message, Receiver, ReceiverOptions } from "rhea";
 import type { Arrival, Inbox, Listener, Listening } from "../../src/contracts/listener.js";
-import { Acknowledgements, arrivalFields } from "../../src/contracts/receiving.js";
+import { Acknowledgements } from "../../src/contracts/receiving.js";
 import { classified } from "../../src/model/errors.js";
+import { kindOf, nameOf } from "./address.js";
+import { arrivalOf } from "./arrival.js";
 import type { Broker } from "./broker.js";
 import { originFailure } from "./failures.js";
 import { creditOf, selectorFilter } from "./rhea-internals.js";
 import type { Origin } from "./settings.js";
-import { BYTES_MESSAGE } from "./text-message.js";
 
 /** rhea throws past 2,048 unsettled deliveries. */
 const WINDOW = 1000;
 const KEEPS_UNSETTLED_STATE = 2;
-
-/** A map, a list or a number has no text of its own, and becomes JSON. */
-function bodyOf({ body, content_type }: Message): Pick<Arrival, "body" | "contentType"> {
-  const parts: unknown[] = body?.typecode ? (body.multiple ? body.content : [body.content]) : [body ?? ""];
-  if (parts.every(Buffer.isBuffer)) return { body: Buffer.concat(parts), contentType: content_type };
-  const [only] = parts;
-  if (parts.length === 1 && typeof only === "string") return { body: only, contentType: content_type };
-  return { body: JSON.stringify(parts.length === 1 ? only : parts), contentType: "application/json" };
-}
-
-function arrivalOf(message: Message): Arrival {
-  const { message_id: id, application_properties = {}, message_annotations, creation_time } = message;
-  // Artemis would take its own properties for orders, such as to drop a repeat.
-  const own = Object.entries(application_properties).filter(([name]) => !name.startsWith("_AMQ"));
-  return {
-    ...arrivalFields(Object.fromEntries(own)),
-    ...bodyOf(message),
-    id: Buffer.isBuffer(id) ? id.toString("hex") : id === undefined || id === null ? undefined : String(id),
-    isBytes: message_annotations?.["x-opt-jms-msg-type"] === BYTES_MESSAGE,
-    timeMs: creation_time?.getTime(),
-  };
-}
 
 /** A broker empties a durable subscription whose selector changes, so by default each selector has its own. */
 function linkFor({ queue, topic, selector, durable = true }: Origin): ReceiverOptions {
@@ -54,6 +33,13 @@ function linkFor({ queue, topic, selector, durable = true }: Origin): ReceiverOp
   };
 }
 
+/** How a listener takes its messages. */
+export interface Reading {
+  /** The most messages that may be unacknowledged. */
+  readonly window: number;
+  arrivalOf(message: Message): Arrival;
+}
+
 export class JmsListener implements Listener {
   private readonly unsettled: Delivery[] = [];
   private readonly acknowledgements = new Acknowledgements((_, count) => this.accept(count));
@@ -64,27 +50,36 @@ export class JmsListener implements Listener {
   constructor(
     private readonly broker: Broker,
     private readonly origin: Origin,
+    private readonly reading: Reading = { window: WINDOW, arrivalOf },
   ) {}
 
   /** The only way to ask the broker about an address is to attach to it, which may create it. */
   async verify(): Promise<void> {}
 
   async listen(_: string, inbox: Inbox): Promise<Listening> {
-    const { broker, origin, acknowledgements } = this;
-    const subject = `${origin.queue === undefined ? "topic" : "queue"} ${origin.queue ?? origin.topic}`;
+    const { broker, acknowledgements } = this;
     const failure = new Promise<never>((_, reject) => {
       broker.onEnd = reject;
     });
     failure.catch(() => undefined);
-    const receiver = broker.session.open_receiver(linkFor(origin));
-    this.receiver = receiver;
-    receiver.on("receiver_close", () => broker.end(originFailure((receiver.error ?? {}) as AmqpError, subject)));
+    const receiver = await this.attach();
     receiver.on("message", (context: EventContext) => this.take(context, inbox));
-    // A refused link is attached without a source, and the reason follows when it is detached.
-    await broker.until(() => receiver.is_open() && Boolean(receiver.source?.address), `opening ${subject}`);
     this.giveCredit();
     const { release, pause, resume } = acknowledgements;
     return { failure, release, pause, resume, catchUp: () => Promise.race([this.catchUp(receiver), failure]) };
+  }
+
+  /** Ends a durable subscription, with all that it holds. */
+  async unsubscribe(): Promise<void> {
+    const receiver = await this.attach();
+    let isOver = false;
+    receiver.removeAllListeners("receiver_close").on("receiver_close", () => {
+      isOver = true;
+      if (receiver.error) this.endOver(receiver);
+      this.broker.wake();
+    });
+    receiver.close();
+    await this.broker.until(() => isOver, `unsubscribing from ${this.subject}`);
   }
 
   /** Closing the link would end a durable subscription, so only the connection is closed. */
@@ -95,10 +90,28 @@ export class JmsListener implements Listener {
     await this.broker.close();
   }
 
+  private get subject(): string {
+    return `${kindOf(this.origin)} ${nameOf(this.origin)}`;
+  }
+
+  /** Nothing comes until it is given credit. */
+  private async attach(): Promise<Receiver> {
+    const receiver = this.broker.session.open_receiver(linkFor(this.origin));
+    this.receiver = receiver;
+    receiver.on("receiver_close", () => this.endOver(receiver));
+    // A refused link is attached without a source, and the reason follows when it is detached.
+    await this.broker.until(() => receiver.is_open() && Boolean(receiver.source?.address), `opening ${this.subject}`);
+    return receiver;
+  }
+
+  private endOver({ error = {} }: Receiver): void {
+    this.broker.end(originFailure(error as AmqpError, this.subject));
+  }
+
   private take({ message, delivery }: EventContext, inbox: Inbox): void {
     if (!message || !delivery || this.isClosing) return;
     try {
-      const arrival = arrivalOf(message);
+      const arrival = this.reading.arrivalOf(message);
       this.newestMs = arrival.timeMs ?? this.newestMs;
       this.unsettled.push(delivery);
       inbox([arrival], this.acknowledgements.next());
@@ -115,7 +128,8 @@ export class JmsListener implements Listener {
 
   private giveCredit(): void {
     const { receiver } = this;
-    if (receiver && !this.isClosing) receiver.add_credit(WINDOW - this.unsettled.length - creditOf(receiver));
+    if (!receiver || this.isClosing) return;
+    receiver.add_credit(this.reading.window - this.unsettled.length - creditOf(receiver));
   }
 
   /** A drain makes the broker give what it has at hand and say so. It is done after one that brought nothing. */

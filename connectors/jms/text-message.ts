@@ -8,7 +8,7 @@ import { MAX_TIME_TO_LIVE_MS, type Target } from "./settings.js";
 /** Artemis pages large bodies to files, but must fit everything else into one journal record. */
 const MAX_PROPERTY_BYTES = 65_536;
 
-const SECTION = {
+export const SECTION = {
   header: 0x70,
   annotations: 0x72,
   properties: 0x73,

@@ -43,4 +43,7 @@ export const listener: ListenerKind<Options, Origin> = {
   addressOf: ({ topic, group }): Address => (group === undefined ? { topic } : { topic, group }),
   isGrouped: ({ group }) => group !== undefined,
   open: async (context) => (await import("./consumer/listener.js")).KafkaListener.open(context),
+  tap: async (context) => (await import("./consumer/tap.js")).openTap(context),
+  // A topic's tap is only its position, which Kafka is never told.
+  untap: async () => {},
 };

@@ -6,6 +6,7 @@ import { manageArtemis, receiveJms, subscribeDurably } from "../support/jms-cons
 import { startProxy } from "../support/proxy.js";
 import { conformance, failureOf, message, messages, writeAll } from "./conformance.js";
 import { openForTest } from "./opening.js";
+import { messageTo, openEndpoint, TYPED } from "./sql-endpoint.js";
 
 const url = process.env.JMS_URL as string;
 const freshName = () => `jms-test.${randomUUID()}`;
@@ -232,4 +233,24 @@ describe("JMS settings", () => {
     expect(failure.kind).toBe("configuration");
     expect(failure.message).not.toContain("hunter2");
   });
+});
+
+test("Java sees the types and headers of a message from SQL, once under exactly-once", async () => {
+  const queue = `sql-${randomUUID()}`;
+  const toTopic = { headers: { priority: 0, replyTo: { topic: "answers" } } };
+  const batch = [TYPED, {}, toTopic].map((fields) => messageTo(jms, { queue }, fields));
+  const connector = await openEndpoint(jms, process.env.JMS_URL, { onceKey: "sql" });
+  expect(await writeAll(connector, [...batch, ...batch])).toEqual([]);
+  const [typed, plain, last, ...repeats] = await receiveJms(process.env.JMS_URL, { queue, inDetail: true });
+  expect(typed).toMatchObject({
+    priority: 7,
+    expiration: typed.timestamp + 600_000,
+    properties: { ...TYPED.properties, whole: "2.0" },
+    detail: {
+      classes: { digits: "String", most: "Long", few: "Long", whole: "Double", no: "Boolean" },
+      ...{ correlation: "order-7", replyTo: "ActiveMQQueue[replies]", type: "Order", group: "żółć" },
+    },
+  });
+  expect(plain).toMatchObject({ priority: 4, expiration: 0, persistent: true });
+  expect([last.detail.replyTo, repeats]).toEqual(["ActiveMQTopic[answers]", []]);
 });

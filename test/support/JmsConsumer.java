@@ -65,7 +65,7 @@ public class JmsConsumer {
       // This asks the broker, so that a slow machine does not pass for an empty queue.
       if (next == null) next = consumer.receiveNoWait();
       if (next != null) {
-        messages.add(describe(next));
+        messages.add(request.getBoolean("inDetail", false) ? describe(next).add("detail", detail(next)) : describe(next));
         last = next;
         received++;
       } else if (!holdsMore(session, request, received)) {
@@ -92,6 +92,22 @@ public class JmsConsumer {
     var topic = session.createTopic(request.getString("topic"));
     if (!request.containsKey("durableName")) return session.createConsumer(topic, selector);
     return session.createDurableConsumer(topic, request.getString("durableName"), selector, false);
+  }
+
+  /** The Java class of each property, and the further headers. */
+  static JsonObjectBuilder detail(Message message) throws JMSException {
+    JsonObjectBuilder classes = JsonLoader.createObjectBuilder();
+    Enumeration<?> names = message.getPropertyNames();
+    for (Object name : Collections.list(names)) {
+      Object value = message.getObjectProperty(name.toString());
+      if (value != null) classes.add(name.toString(), value.getClass().getSimpleName());
+    }
+    return JsonLoader.createObjectBuilder()
+        .add("classes", classes)
+        .add("correlation", String.valueOf(message.getJMSCorrelationID()))
+        .add("replyTo", String.valueOf(message.getJMSReplyTo()))
+        .add("type", String.valueOf(message.getJMSType()))
+        .add("group", String.valueOf(message.getStringProperty("JMSXGroupID")));
   }
 
   static JsonObjectBuilder describe(Message message) throws JMSException {

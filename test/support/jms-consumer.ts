@@ -23,6 +23,8 @@ export interface JmsMessage {
   /** Milliseconds since 1970, or 0 for never. */
   readonly expiration: number;
   readonly persistent: boolean;
+  /** Given under `inDetail`. `classes` has each property's Java class. */
+  readonly detail?: { classes: Record<string, string> } & Record<"correlation" | "replyTo" | "type" | "group", string>;
 }
 
 export interface DurableSubscription {
@@ -38,6 +40,7 @@ export interface Reception extends Partial<DurableSubscription> {
   readonly count?: number;
   /** How long to wait for each next message: by default 20 s with `count`, and 200 ms without. */
   readonly waitMs?: number;
+  readonly inDetail?: boolean;
 }
 
 type Ask = (request: object) => Promise<JmsMessage[]>;

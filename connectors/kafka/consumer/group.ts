@@ -7,7 +7,7 @@ import type { Access } from "../settings.js";
 import type { Offsets } from "./offsets.js";
 
 /** Kafka's default for `group.min.session.timeout.ms`. */
-const LEAST_SESSION_MS = 6000;
+export const LEAST_SESSION_MS = 6000;
 /** In sessions: how long the group waits for a member to deliver what it holds. */
 const REBALANCE_SESSIONS = 2;
 const NO_GENERATION = -1;
@@ -23,6 +23,7 @@ export interface GroupSettings {
   readonly access: Access;
   readonly groupId: string;
   readonly topic: string;
+  readonly sessionMs: number;
   partitionCountOf(topic: string): Promise<number>;
 }
 
@@ -34,7 +35,7 @@ export class Group {
   private generation = NO_GENERATION;
 
   constructor(private readonly settings: GroupSettings) {
-    this.sessionMs = Math.max(settings.cluster.timeoutMs, LEAST_SESSION_MS);
+    this.sessionMs = Math.max(settings.sessionMs, LEAST_SESSION_MS);
   }
 
   /** It has a connection of its own, since a join is answered only when all have joined. */

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { withDeadline } from "../../../src/contracts/deadline.js";
-import type { Inbox, Listener, ListenerContext, Listening } from "../../../src/contracts/listener.js";
+import type { Inbox, Listener, ListenerContext, Listening, Tap } from "../../../src/contracts/listener.js";
 import { formatDuration } from "../../../src/contracts/units.js";
 import { messageOf, RepcastError } from "../../../src/model/errors.js";
 import { Admin } from "../admin.js";
 import { Cluster } from "../cluster.js";
 import { LogEdge } from "../protocol.js";
 import { accessOf, type Options, type Origin } from "../settings.js";
-import { Group } from "./group.js";
+import { Group, LEAST_SESSION_MS } from "./group.js";
 import { formatOffsets, type Offsets, parseOffsets } from "./offsets.js";
 import { Partitions } from "./partitions.js";
 import { Term } from "./term.js";
@@ -17,6 +17,10 @@ const TEND_EVERY_MS = 1000;
 const LOOK_EVERY_TURNS = 10;
 const GOODBYE_MS = 2000;
 const LOOK_FOR_TERM_MS = 20;
+
+interface Context extends ListenerContext<Options, Origin> {
+  readonly tap?: Tap;
+}
 
 /**
  * Alone, it reads every partition from the offsets in the queue, and commits them only so that Kafka's tools show its
@@ -30,27 +34,30 @@ export class KafkaListener implements Listener {
   private readonly closing = new AbortController();
   private term?: Term;
   private isPaused = false;
-  /** False once a reader that is alone has failed to commit. */
-  private commits = true;
+  /** False for a topic's tap, and once a reader that is alone has failed to commit. */
+  private commits: boolean;
 
-  private constructor(private readonly context: ListenerContext<Options, Origin>) {
+  private constructor(private readonly context: Context) {
     const { topic, group, create } = context.origin;
     const access = accessOf(context);
     this.cluster = new Cluster(access, context.timeoutMs, context.signal);
     this.admin = new Admin(this.cluster, create);
     this.isGrouped = group !== undefined;
+    this.commits = this.isGrouped || !context.tap;
     const partitionCountOf = async (name: string): Promise<number> => (await this.admin.layoutOf(name)).leaders.length;
     this.group = new Group({
       cluster: this.cluster,
       access,
       topic,
       groupId: group ?? `repcast.${context.name}.${topic}`,
+      // After a crash, a queue's partitions stay with the dead member for this long.
+      sessionMs: context.tap ? LEAST_SESSION_MS : context.timeoutMs,
       partitionCountOf,
     });
     context.signal.addEventListener("abort", () => this.destroy());
   }
 
-  static async open(context: ListenerContext<Options, Origin>): Promise<KafkaListener> {
+  static async open(context: Context): Promise<KafkaListener> {
     const listener = new KafkaListener(context);
     await listener.cluster.anyBroker();
     return listener;
@@ -63,8 +70,9 @@ export class KafkaListener implements Listener {
   }
 
   async listen(position: string, inbox: Inbox): Promise<Listening> {
-    await this.group.connect().catch((error: unknown) => this.failedToCommit(error));
-    const failure = this.keepReading(position, inbox);
+    if (this.commits) await this.group.connect().catch((error: unknown) => this.failedToCommit(error));
+    const start = this.context.tap && !this.isGrouped ? await this.startOfTopicTap(position) : position;
+    const failure = this.keepReading(start, inbox);
     failure.catch(() => undefined);
     const setPaused = (isPaused: boolean) => (): void => {
       this.isPaused = isPaused;
@@ -82,7 +90,7 @@ export class KafkaListener implements Listener {
   async passGap(position: string): Promise<string> {
     const partitions = await this.partitions();
     if (this.isGrouped) await this.group.connect();
-    const offsets = this.isGrouped ? await this.group.committed(partitions.all) : parseOffsets(position);
+    const offsets = await this.known(partitions, position);
     const [starts, ends] = [
       await partitions.offsetsAt(LogEdge.start, partitions.all),
       await partitions.offsetsAt(LogEdge.end, partitions.all),
@@ -110,7 +118,7 @@ export class KafkaListener implements Listener {
 
   private async partitions(): Promise<Partitions> {
     const { topic } = this.context.origin;
-    return new Partitions(this.cluster, topic, await this.admin.leadersOf(topic));
+    return new Partitions(this.cluster, topic, await this.admin.leadersOf(topic), this.context.tap !== undefined);
   }
 
   private async catchUp(): Promise<void> {
@@ -130,6 +138,7 @@ export class KafkaListener implements Listener {
       const term = new Term(partitions, offsets, {
         inbox,
         isGrouped,
+        window: this.context.tap?.window,
         signal: closing.signal,
         isPaused: () => this.isPaused,
       });
@@ -144,9 +153,24 @@ export class KafkaListener implements Listener {
     }
   }
 
+  /** It is fixed before `listen` resolves, so that whatever is sent afterwards comes. */
+  private async startOfTopicTap(stored: string): Promise<string> {
+    const position = this.context.tap?.isDurable ? stored : "";
+    return formatOffsets(await this.startOf(await this.partitions(), undefined, position));
+  }
+
+  /** A tap's position is stored with its messages, so after a crash it may be ahead of what the group was told. */
+  private async known(partitions: Partitions, position: string): Promise<Offsets> {
+    if (!this.isGrouped) return parseOffsets(position);
+    const offsets = await this.group.committed(partitions.all);
+    for (const [partition, offset] of this.context.tap ? parseOffsets(position) : [])
+      offsets.set(partition, Math.max(offset, offsets.get(partition) ?? 0));
+    return offsets;
+  }
+
   /** A partition that is added later is read from its start, whatever `offset` says. */
   private async startOf(partitions: Partitions, assigned: number[] | undefined, position: string): Promise<Offsets> {
-    const known = assigned ? await this.group.committed(partitions.all) : parseOffsets(position);
+    const known = await this.known(partitions, position);
     const edge = known.size === 0 && this.context.origin.offset === "latest" ? LogEdge.end : LogEdge.start;
     const edges = await partitions.offsetsAt(edge, partitions.all);
     // For all the members at once, or one would take another's first commit for the group's past.

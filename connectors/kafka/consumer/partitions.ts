@@ -1,10 +1,11 @@
 import type { Arrival } from "../../../src/contracts/listener.js";
-import { messageOf, RepcastError, within } from "../../../src/model/errors.js";
+import { messageOf, RepcastError } from "../../../src/model/errors.js";
 import type { Broker } from "../broker.js";
 import type { Cluster } from "../cluster.js";
 import { brokerError } from "../errors.js";
 import { committedBatches, type StoredBatch, type StoredRecord } from "../fetched.js";
-import { ErrorCode, Isolation } from "../protocol.js";
+import { tappedHeaders } from "../headers.js";
+import { ErrorCode, type FetchAnswer, Isolation } from "../protocol.js";
 import type { Leaders } from "../topic.js";
 import type { Offsets } from "./offsets.js";
 
@@ -12,8 +13,13 @@ const FETCH_BYTES = 2 ** 20;
 /** It must stay well below the shortest timeout. */
 const WAIT_MS = 500;
 
-/** Takes one batch's messages. Its partition's offset has been moved past them. */
-type Take = (arrivals: Arrival[]) => void;
+/** The messages of one record batch. */
+export interface Fetched {
+  readonly partition: number;
+  readonly arrivals: readonly Arrival[];
+  /** The offset at which to go on after the first `count` of them. */
+  offsetAfter(count: number): number;
+}
 
 /** Reads one topic from its partitions' leaders, as a `read_committed` consumer does. */
 export class Partitions {
@@ -21,6 +27,7 @@ export class Partitions {
     private readonly cluster: Cluster,
     private readonly topic: string,
     readonly leaders: Leaders,
+    private readonly isTapped: boolean,
   ) {}
 
   get all(): number[] {
@@ -53,43 +60,53 @@ export class Partitions {
   }
 
   /** One request. The first partitions may fill the answer, so the caller rotates them. */
-  async fetch(broker: Broker, partitions: readonly number[], offsets: Offsets, take: Take): Promise<void> {
+  async fetch(broker: Broker, partitions: readonly number[], offsets: Offsets): Promise<Iterable<Fetched>> {
     const { topic } = this;
     const wanted = partitions.map((partition) => [partition, offsets.get(partition) ?? 0] as const);
-    for (const answer of await broker.fetch({ topic, offsets: wanted, maxBytes: FETCH_BYTES, waitMs: WAIT_MS })) {
+    const answers = await broker.fetch({ topic, offsets: wanted, maxBytes: FETCH_BYTES, waitMs: WAIT_MS });
+    return this.batchesIn(answers, offsets);
+  }
+
+  /** Unpacks one batch at a time. */
+  private *batchesIn(answers: readonly FetchAnswer[], offsets: Offsets): Generator<Fetched> {
+    for (const answer of answers) {
       const { partition, errorCode } = answer;
-      const place = `partition ${partition} of the topic ${topic}`;
+      const place = `partition ${partition} of the topic ${this.topic}`;
       if (errorCode === ErrorCode.offsetOutOfRange) {
         const remedy =
           "It was deleted, or the topic was made anew. To go on from its first message, run repcast accept-gap for this source.";
         throw new RepcastError("integrity", `Kafka no longer has offset ${offsets.get(partition)} of ${place}`, remedy);
       }
       if (errorCode !== ErrorCode.none) throw brokerError(`read ${place}`, errorCode);
-      within(place, () => {
-        for (const batch of committedBatches(answer)) {
-          const from = offsets.get(partition) ?? 0;
-          offsets.set(partition, Math.max(from, batch.nextOffset));
-          take(this.arrivalsIn(batch, partition, from));
-        }
-      });
+      try {
+        for (const batch of committedBatches(answer))
+          yield this.unpacked(batch, partition, offsets.get(partition) ?? 0);
+      } catch (error) {
+        throw error instanceof RepcastError ? error.at(place) : error;
+      }
     }
   }
 
   /** A batch that has its checksum and cannot be read never will be, so it is handed on whole. */
-  private arrivalsIn(batch: StoredBatch, partition: number, from: number): Arrival[] {
+  private unpacked(batch: StoredBatch, partition: number, from: number): Fetched {
+    const end = Math.max(from, batch.nextOffset);
     try {
-      return batch.records.filter(({ offset }) => offset >= from).map((record) => this.arrivalOf(partition, record));
+      const records = batch.records.filter(({ offset }) => offset >= from);
+      const arrivals = records.map((record) => this.arrivalOf(partition, record));
+      return { partition, arrivals, offsetAfter: (count) => records[count]?.offset ?? end };
     } catch (error) {
       const fault = `offsets ${batch.baseOffset} to ${batch.nextOffset - 1} of partition ${partition}: ${messageOf(error)}`;
-      return [{ key: null, properties: [], body: batch.bytes, isBytes: true, fault }];
+      const arrivals = [{ key: null, properties: [], body: batch.bytes, isBytes: true, fault }];
+      return { partition, arrivals, offsetAfter: () => end };
     }
   }
 
   /** A topic that is made anew has the same offsets, so an id has the time too. */
-  private arrivalOf(partition: number, { offset, timeMs, key, value, headers }: StoredRecord): Arrival {
+  private arrivalOf(partition: number, record: StoredRecord): Arrival {
+    const { offset, timeMs, key, value, headers } = record;
     const header = (wanted: string): string | undefined =>
       headers.findLast(([name]) => name === wanted)?.[1]?.toString();
-    return {
+    const arrival: Arrival = {
       id: header("id") || `${this.topic}:${partition}:${offset}@${timeMs}`,
       key,
       properties: headers.flatMap(([name, bytes]) => (name === "id" || bytes === null ? [] : [[name, bytes] as const])),
@@ -98,5 +115,6 @@ export class Partitions {
       isPartitioned: this.leaders.length > 1,
       timeMs,
     };
+    return this.isTapped ? { ...arrival, ...tappedHeaders(record) } : arrival;
   }
 }

@@ -4,7 +4,7 @@ import type { Arrival, Inbox } from "../../../src/contracts/listener.js";
 import type { Broker } from "../broker.js";
 import { LogEdge } from "../protocol.js";
 import { formatOffsets, type Offsets, parseOffsets } from "./offsets.js";
-import type { Partitions } from "./partitions.js";
+import type { Fetched, Partitions } from "./partitions.js";
 
 /** All of it must be delivered before a partition can move, so a member takes no more at once. */
 const MOST_HELD_MESSAGES = 20_000;
@@ -13,6 +13,8 @@ export interface TermContext {
   readonly inbox: Inbox;
   readonly signal: AbortSignal;
   readonly isGrouped: boolean;
+  /** A strict limit on the messages that are not released. Without it, a fetch is handed on whole. */
+  readonly window?: number;
   isPaused(): boolean;
 }
 
@@ -41,7 +43,7 @@ export class Term {
     this.hand([]);
     const leaders = await this.partitions.byLeader([...this.offsets.keys()]);
     await Promise.all([...leaders].map(([broker, own]) => this.read(broker, own)));
-    await this.until(() => this.isEnding && this.held.length === 0);
+    await this.until(() => this.isEnding && (this.context.window ? this.heldMessages : this.held.length) === 0);
   }
 
   end(): void {
@@ -80,11 +82,37 @@ export class Term {
 
   private async read(broker: Broker, partitions: number[]): Promise<void> {
     for (;;) {
-      await this.until(() => this.isEnding || (!this.context.isPaused() && this.heldMessages < MOST_HELD_MESSAGES));
+      await this.until(() => this.isEnding || this.room > 0);
       if (this.isEnding) return;
-      await this.partitions.fetch(broker, partitions, this.offsets, (arrivals) => this.hand(arrivals));
+      for (const fetched of await this.partitions.fetch(broker, partitions, this.offsets)) {
+        if (this.context.window === undefined) this.handPart(fetched, 0, fetched.arrivals.length);
+        else if (!(await this.handInParts(fetched))) return;
+      }
       partitions.push(partitions.shift() as number);
     }
+  }
+
+  private get room(): number {
+    const { window = MOST_HELD_MESSAGES } = this.context;
+    return this.context.isPaused() ? 0 : window - this.heldMessages;
+  }
+
+  /** False if the term ends first. */
+  private async handInParts(fetched: Fetched): Promise<boolean> {
+    for (let from = 0; ; ) {
+      // Another broker's reader may take the room between its appearance and this one's turn.
+      while (!this.isEnding && this.room <= 0) await this.until(() => this.isEnding || this.room > 0);
+      if (this.isEnding) return false;
+      const to = Math.min(from + this.room, fetched.arrivals.length);
+      this.handPart(fetched, from, to);
+      if (to === fetched.arrivals.length) return true;
+      from = to;
+    }
+  }
+
+  private handPart({ partition, arrivals, offsetAfter }: Fetched, from: number, to: number): void {
+    this.offsets.set(partition, offsetAfter(to));
+    this.hand(arrivals.slice(from, to));
   }
 
   private hand(arrivals: readonly Arrival[]): void {
