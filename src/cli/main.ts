@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
-import { CHANGE_KINDS } from "../model/change.js";
+import { ROW_KINDS } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
 import { parseCount, parseDuration, parseRate, parseSince } from "./arguments.js";
 import { complain, EXIT, exitWhenWritten } from "./terminal.js";
@@ -54,7 +54,7 @@ command("status", "show each reader's and subscription's state", () => import(".
 
 command("render <subscription>", "preview messages from current rows, and send nothing", () => import("./render.js"))
   .option("-n, --rows <count>", "rows of each table", parseCount, 3)
-  .addOption(new Option("--op <operation>", "the operation to preview").choices(CHANGE_KINDS))
+  .addOption(new Option("--op <operation>", "the operation to preview").choices(ROW_KINDS))
   .option("--json", "one JSON object a line");
 
 const tableOption = (): Option =>
@@ -118,6 +118,15 @@ command("drop [numbers...]", "give them up for good", () => import("./exceptions
 command("ticket [name]", "time a marker's way from a source to its destinations", () => import("./ticket.js"))
   .option("--timeout <duration>", "give up after this long (default: 30s)", parseDuration)
   .option("--json", "one JSON object for each stage");
+
+const sql = program.command("sql").description("install or remove the routines for messaging in SQL");
+const PRINT = ["--print", "print the script for the database's own client, and change nothing"] as const;
+
+command("install <connection>", "install or upgrade them", () => import("./sql/install.js"), sql).option(...PRINT);
+
+command("uninstall <connection>", "remove them, with the queue tables", () => import("./sql/uninstall.js"), sql)
+  .option(...PRINT)
+  .option("--force", "even if messages would be lost");
 
 command("drop <subscription>", "forget a removed subscription and its backlog", () => import("./drop.js")).option(
   "--force",

@@ -21,22 +21,23 @@ const STYLES: Readonly<Record<State, Style>> = {
 
 const paint = paintFor(process.stdout);
 
-/** The columns that readers and subscriptions share, then their own, with the reason and the error under each row. */
-function table<Row extends ReaderStatus | SubscriptionStatus>(
+type Entry = Pick<ReaderStatus, "name" | "state" | "reason" | "lastError">;
+
+const PROGRESS: Readonly<Record<string, (row: ReaderStatus | SubscriptionStatus) => string>> = {
+  POSITION: ({ position }) => position ?? "-",
+  LAG: ({ lagSeconds }) => (lagSeconds === null ? "-" : formatDuration(lagSeconds * 1000).replace(/^0ms/, "0s")),
+};
+
+/** The name and the state, then its own columns, with the reason and the error under each row. */
+function table<Row extends Entry>(
   title: string,
   rows: readonly Row[],
   own: Readonly<Record<string, (row: Row) => string>>,
-  remarksOn: (row: Row) => readonly string[],
+  remarksOn: (row: Row) => readonly string[] = () => [],
 ): string[] {
   if (rows.length === 0) return [];
-  const heading = [title, "STATE", "POSITION", "LAG", ...Object.keys(own)];
-  const cells = rows.map((row) => [
-    row.name,
-    row.state,
-    row.position ?? "-",
-    row.lagSeconds === null ? "-" : formatDuration(row.lagSeconds * 1000).replace(/^0ms/, "0s"),
-    ...Object.values(own).map((cell) => cell(row)),
-  ]);
+  const heading = [title, "STATE", ...Object.keys(own)];
+  const cells = rows.map((row) => [row.name, row.state, ...Object.values(own).map((cell) => cell(row))]);
   const [head = [], ...padded] = aligned([heading, ...cells]);
   const lines = rows.flatMap((row, index) => {
     const { state, reason, lastError } = row;
@@ -49,13 +50,14 @@ function table<Row extends ReaderStatus | SubscriptionStatus>(
 
 export default async function status({ config, json }: GlobalOptions & { readonly json?: boolean }): Promise<number> {
   const found = readStatus(loadOutline(config));
-  const { running, queue, readers, subscriptions } = found;
+  const { running, queue, readers, subscriptions, messaging } = found;
   const lines = [
     `The agent is ${running ? "running" : "not running"}. The queue in ${displayPath(queue.folder)} holds ${formatSize(queue.bytes)}.`,
     ...table(
       "READER",
       readers,
       {
+        ...PROGRESS,
         "LOG RETAINED": ({ retainedBytes }) => (retainedBytes === null ? "-" : formatSize(retainedBytes)),
       },
       ({ problems }) => problems.map((problem) => `problem: ${problem}`),
@@ -64,6 +66,7 @@ export default async function status({ config, json }: GlobalOptions & { readonl
       "SUBSCRIPTION",
       subscriptions,
       {
+        ...PROGRESS,
         BACKLOG: ({ backlog, backlogBytes }) => (backlog === 0 ? "0" : `${backlog} (${formatSize(backlogBytes)})`),
         DELIVERED: ({ delivered }) => String(delivered),
         EXCEPTIONS: ({ exceptions }) => String(exceptions),
@@ -72,6 +75,10 @@ export default async function status({ config, json }: GlobalOptions & { readonl
         ...(dropped > 0 ? [`dropped: ${counted(dropped, "message")}`] : []),
         ...(snapshot ? [`snapshot: ${describeSnapshot(snapshot)}`, ...snapshot.errors] : []),
       ],
+    ),
+    ...table("MESSAGING", messaging, {}),
+    ...messaging.flatMap(({ name, feeds }) =>
+      table(`FEED OF ${name}`, feeds, { WAITING: ({ waiting }) => String(waiting) }),
     ),
   ];
   await print(json ? JSON.stringify(found) : lines.join("\n"));

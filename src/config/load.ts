@@ -2,8 +2,10 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
+import { tableEntriesOf } from "../select/selection.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import { type Connection, resolveConnection, type Source } from "./connections.js";
+import { type Messaging, resolveMessaging, senderName } from "./messaging.js";
 import { Origins } from "./origins.js";
 import { configSchema, outlineSchema, type QueueSettings } from "./schema.js";
 import { requireOnce, resolveSubscription, type Subscription } from "./subscriptions.js";
@@ -12,12 +14,17 @@ export interface Config {
   readonly dataFolder: string;
   readonly queue: QueueSettings;
   readonly connections: ReadonlyMap<string, Connection>;
+  /** The user's, and then one for each endpoint that SQL may send to. */
   readonly subscriptions: readonly Subscription[];
+  /** By database. */
+  readonly messaging: ReadonlyMap<string, Messaging>;
 }
 
 export interface Outline {
   readonly dataFolder: string;
   readonly subscriptionNames: readonly string[];
+  /** The databases under `messaging`. */
+  readonly messagingNames: readonly string[];
 }
 
 function open(path: string, environment?: NodeJS.ProcessEnv): { file: YamlFile; folder: string } {
@@ -30,8 +37,15 @@ function open(path: string, environment?: NodeJS.ProcessEnv): { file: YamlFile; 
 
 export function loadOutline(path: string): Outline {
   const { file, folder } = open(path);
-  const { data, subscriptions } = file.read(outlineSchema);
-  return { dataFolder: resolve(folder, data), subscriptionNames: Object.keys(subscriptions) };
+  const { data, subscriptions, messaging } = file.read(outlineSchema);
+  const senders = Object.entries(messaging).flatMap(([database, { endpoints }]) =>
+    endpoints.map((one) => senderName(database, typeof one === "string" ? one : one.name)),
+  );
+  return {
+    dataFolder: resolve(folder, data),
+    subscriptionNames: [...Object.keys(subscriptions), ...senders],
+    messagingNames: Object.keys(messaging),
+  };
 }
 
 /** Reads and checks the configuration and its templates, as far as that can be done without a server. */
@@ -47,13 +61,17 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
   for (const [name, entry] of Object.entries(entries.connections)) {
     connections.set(name, await resolveConnection(file, folder, name, entry));
   }
-  const origins = new Origins(file);
-  const subscriptions = Object.entries(entries.subscriptions).map(([name, entry]) =>
-    resolveSubscription({ file, connections, origins, classFolder }, name, entry),
+  const around = { file, connections, origins: new Origins(file), classFolder };
+  const own = Object.entries(entries.subscriptions).map(([name, entry]) => resolveSubscription(around, name, entry));
+  const messaging = new Map(
+    Object.entries(entries.messaging).map(([name, entry]) => [name, resolveMessaging(around, name, entry)]),
   );
-  for (const subscription of subscriptions) {
+  const endpoints = [...messaging.values()].flatMap((one) => one.endpoints);
+  const subscriptions = [...own, ...endpoints.map(({ subscription }) => subscription)];
+  for (const { path, subscription } of endpoints) requireOnce(file, path, subscription, subscriptions);
+  for (const subscription of own) {
     const { name, renamedFrom } = subscription;
-    requireOnce(file, subscription, subscriptions);
+    requireOnce(file, ["subscriptions", name], subscription, subscriptions);
     const others = subscriptions.filter((other) => other !== subscription);
     if (renamedFrom && others.some((other) => [other.name, other.renamedFrom].includes(renamedFrom))) {
       const path = ["subscriptions", name, "renamedFrom"];
@@ -65,13 +83,13 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
     const problem = `detach gives up changes that acknowledge: delivered of ${shared} promises to keep`;
     throw file.mistake(["queue", "whenFull"], problem, "Remove one of the two.");
   }
-  return { dataFolder: resolve(folder, entries.data), queue: entries.queue, connections, subscriptions };
+  return { dataFolder: resolve(folder, entries.data), queue: entries.queue, connections, subscriptions, messaging };
 }
 
-/** For an agent, which has nothing to do without a subscription. */
+/** For an agent, which has nothing to do without a subscription or messaging. */
 export async function loadRunnable(path: string): Promise<Config> {
   const config = await loadConfig(path);
-  if (config.subscriptions.length > 0) return config;
+  if (config.subscriptions.length + config.messaging.size > 0) return config;
   throw new RepcastError("configuration", `${path} has no subscriptions`, "Add one, or see repcast init.");
 }
 
@@ -85,7 +103,14 @@ export function subscriptionNamed({ subscriptions }: Config, name: string): Subs
 /** For a command that reads the source's rows. */
 export function subscriptionWithTables(config: Config, name: string): Subscription {
   const subscription = subscriptionNamed(config, name);
-  if (!subscription.recipe.reception) return subscription;
+  const { reception, selection } = subscription.recipe;
+  if (!reception && tableEntriesOf(selection).length > 0) return subscription;
+  if (!reception)
+    throw new RepcastError(
+      "configuration",
+      `${name} takes no table, so it has no rows`,
+      "Name a subscription with from.tables.",
+    );
   throw new RepcastError(
     "configuration",
     `${name} reads a bus, which has no rows`,

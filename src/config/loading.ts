@@ -28,6 +28,8 @@ export function requireLoadable(
       `Remove begin.hbs and commit.hbs from ${wrapper.folder}.`,
     );
   }
+  if (entry.from.procedures)
+    refuse("from", "a database takes the changes of tables, and no procedure's events", "Remove procedures.");
   if (entry.per === "change") refuse("per", "a database always gets whole transactions");
   if (entry.delivery === "best-effort") refuse("delivery", "a database is always loaded exactly once");
   if (Object.keys(entry.properties).length > 0) refuse("properties", "a database has no place for properties");

@@ -70,7 +70,7 @@ export class Origins {
     entry: SubscriptionEntry,
   ): Inbound {
     const { file, sources } = this;
-    const { connection, tables, exclude, ...rest } = entry.from;
+    const { connection, tables, exclude, procedures, ...rest } = entry.from;
     const place = [...path, "from"];
     const keysOf = (isOwn: boolean): object =>
       Object.fromEntries(Object.entries(rest).filter(([key]) => indexOfName(key, OWN_KEYS) >= 0 === isOwn));

@@ -3,6 +3,7 @@ import { duration, size } from "../contracts/units.js";
 import { OPERATIONS } from "../model/change.js";
 
 const MAX_TIMEOUT_MS = 24 * 3_600_000;
+const MAX_PREFETCH = 100_000;
 
 const name = z
   .string()
@@ -30,6 +31,11 @@ export const tableEntrySchema = z.strictObject({
   key: columnNames.min(1, "must name a column").optional(),
 });
 
+const guarantees = {
+  delivery: z.enum(["at-least-once", "exactly-once", "best-effort"]).default("at-least-once"),
+  onError: z.enum(["suspend", "skip"]).default("suspend"),
+};
+
 export const subscriptionSchema = z.strictObject({
   // The other keys of `from` belong to a bus, whose own schema checks them.
   from: z.looseObject({
@@ -39,6 +45,10 @@ export const subscriptionSchema = z.strictObject({
       .min(1, 'must name a table, or "*.*" for all')
       .optional(),
     exclude: z.array(text).default([]),
+    procedures: z
+      .array(z.union([text, tableEntrySchema]))
+      .min(1, 'must name a procedure, or "*.*" for all')
+      .optional(),
   }),
   operations: z
     .array(z.enum(OPERATIONS))
@@ -52,10 +62,15 @@ export const subscriptionSchema = z.strictObject({
   // The other keys of `to` belong to the connector, whose own schema checks them.
   to: z.union([text, z.looseObject({ connection: text })]),
   properties: z.record(z.string(), z.string()).default({}),
-  delivery: z.enum(["at-least-once", "exactly-once", "best-effort"]).default("at-least-once"),
-  onError: z.enum(["suspend", "skip"]).default("suspend"),
+  ...guarantees,
   renamedFrom: name.optional(),
 });
+
+export const endpointSchema = z.strictObject({ name: text, ...guarantees });
+
+const endpoints = z.array(z.union([text, endpointSchema])).default([]);
+
+const messagingSchema = z.strictObject({ endpoints, prefetch: z.int().min(1).max(MAX_PREFETCH).default(1000) });
 
 export const timeout = duration.refine((ms) => ms >= 1000 && ms <= MAX_TIMEOUT_MS, "must be between 1s and 24h");
 
@@ -90,12 +105,18 @@ export const configSchema = z.strictObject({
   functionStrings: text.optional(),
   connections: z.record(name, connection),
   subscriptions: z.record(name, subscriptionSchema).default({}),
+  messaging: z.record(name, messagingSchema).default({}),
 });
 
 /** The little that `tail`, `status` and `drop` need. They work without the passwords in the environment. */
-export const outlineSchema = z.looseObject({ data, subscriptions: z.record(z.string(), z.unknown()).default({}) });
+export const outlineSchema = z.looseObject({
+  data,
+  subscriptions: z.record(z.string(), z.unknown()).default({}),
+  messaging: z.record(z.string(), z.looseObject({ endpoints })).default({}),
+});
 
 export type ConnectionEntry = z.output<typeof connection>;
 export type SourceEntry = z.output<typeof sourceSchema>;
 export type SubscriptionEntry = z.output<typeof subscriptionSchema>;
+export type MessagingEntry = z.output<typeof messagingSchema>;
 export type QueueSettings = z.output<typeof configSchema>["queue"];

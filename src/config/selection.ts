@@ -42,27 +42,28 @@ export function resolveSelection(file: YamlFile, path: Path, entry: Subscription
   const patternAt = (text: string, place: Path): TablePattern =>
     within(file.placeOf(place), () => parseTablePattern(text, naming));
   const configured = new Set<string>();
-  const tables = (entry.from.tables ?? []).map((written, index): TableEntry => {
-    const place = [...path, "from", "tables", index];
-    const table = typeof written === "string" ? tableEntrySchema.parse({ name: written }) : written;
-    const rules = resolveRules(file, place, table, entry.columns.hashKey);
-    const pattern = patternAt(table.name, place);
-    if (typeof written !== "string") {
-      const identity = JSON.stringify([pattern.schema, pattern.name]);
-      if (configured.has(identity)) {
-        throw file.mistake(
-          place,
-          `${table.name} has settings twice`,
-          "Join them in one entry, or use two subscriptions.",
-        );
+  const entriesOf = (list: "tables" | "procedures"): TableEntry[] =>
+    (entry.from[list] ?? []).map((written, index) => {
+      const place = [...path, "from", list, index];
+      const table = typeof written === "string" ? tableEntrySchema.parse({ name: written }) : written;
+      const rules = resolveRules(file, place, table, entry.columns.hashKey);
+      const pattern = patternAt(table.name, place);
+      if (typeof written !== "string") {
+        const identity = JSON.stringify([list, pattern.schema, pattern.name]);
+        if (configured.has(identity)) {
+          throw file.mistake(
+            place,
+            `${table.name} has settings twice`,
+            "Join them in one entry, or use two subscriptions.",
+          );
+        }
+        configured.add(identity);
       }
-      configured.add(identity);
-    }
-    return { ...rules, pattern, at: file.placeOf(place) };
-  });
+      return { ...rules, pattern, at: file.placeOf(place) };
+    });
   return {
     ...resolveRules(file, path, entry),
-    tables,
+    tables: [...entriesOf("tables"), ...entriesOf("procedures").map((one) => ({ ...one, role: "procedure" as const }))],
     exclude: entry.from.exclude.map((text, index) => {
       const place = [...path, "from", "exclude", index];
       return { pattern: patternAt(text, place), at: file.placeOf(place) };

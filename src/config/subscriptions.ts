@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Outlet } from "../contracts/connector.js";
+import type { Connector, ConnectorContext, ConnectorKind, Outlet } from "../contracts/connector.js";
 import type { Loading } from "../contracts/replica.js";
 import { suggest } from "../contracts/spelling.js";
 import { RepcastError, within } from "../model/errors.js";
@@ -23,6 +23,8 @@ export interface Subscription {
   readonly source: Source;
   readonly destination: Destination;
   readonly outlet: Outlet;
+  /** Set where its destination is opened in another way than by its kind. */
+  readonly open?: ConnectorKind["open"];
   /** Present where the destination is a database. */
   readonly loading?: Loading;
   readonly delivery: SubscriptionEntry["delivery"];
@@ -40,7 +42,7 @@ export interface Surroundings {
   readonly classFolder?: string;
 }
 
-function connectionFor<Role extends keyof Connection>(
+export function connectionFor<Role extends keyof Connection>(
   { file, connections }: Surroundings,
   role: Role,
   name: string,
@@ -64,12 +66,15 @@ function locateAll(file: YamlFile, path: Path, templates: Address): Record<strin
 }
 
 function sourceFor(around: Surroundings, path: Path, entry: SubscriptionEntry): Inbound | { source: Source } {
-  const { connection, tables, exclude, ...rest } = entry.from;
+  const { connection, tables, exclude, procedures, ...rest } = entry.from;
   const { destination, listener } = around.connections.get(connection) ?? {};
+  if (listener && procedures)
+    throw around.file.mistake([...path, "from", "procedures"], "a bus has no procedures", "Remove them.");
   const inbound = destination && listener && around.origins.resolve({ destination, listener }, path, entry);
   const source = inbound?.source ?? connectionFor(around, "source", connection, [...path, "from", "connection"]);
-  if (!inbound) around.file.read(z.strictObject({}), [...path, "from"], rest, ["connection", "tables", "exclude"]);
-  if (!tables && (!inbound || inbound.reception.format))
+  if (!inbound)
+    around.file.read(z.strictObject({}), [...path, "from"], rest, ["connection", "tables", "exclude", "procedures"]);
+  if (!tables && !procedures && (!inbound || inbound.reception.format))
     throw around.file.mistake([...path, "from"], "from needs tables", 'Name them, or write "*.*" for all.');
   return inbound ?? { source };
 }
@@ -93,7 +98,8 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
     throw file.mistake([...path, "from"], "a database takes changes, not messages", "Set from.format.");
   // Messages that pass through have one address, as transactions do.
   const per = loading ? "change" : passesThrough ? "transaction" : (entry.per ?? "change");
-  const operations = entry.operations.filter((op) => !loading?.discards.includes(op));
+  const isOfProcedures = entry.from.procedures && !entry.from.tables;
+  const operations = isOfProcedures ? [] : entry.operations.filter((op) => !loading?.discards.includes(op));
   const recipe: Recipe = {
     source: entry.from.connection,
     reception,
@@ -124,13 +130,23 @@ export function resolveSubscription(around: Surroundings, name: string, entry: S
   return { name, source, destination, outlet, loading, recipe, start, snapshot, delivery, onError, renamedFrom };
 }
 
+export const openDestination = (
+  { open, destination }: Subscription,
+  context: ConnectorContext<unknown, unknown>,
+): Promise<Connector> => (open ? open(context) : destination.kind.open(context));
+
 /** Throws if a subscription asks for exactly-once delivery where that cannot be honoured. */
-export function requireOnce(file: YamlFile, subscription: Subscription, all: readonly Subscription[]): void {
+export function requireOnce(
+  file: YamlFile,
+  path: Path,
+  subscription: Subscription,
+  all: readonly Subscription[],
+): void {
   const { name, delivery, destination, outlet } = subscription;
   if (delivery !== "exactly-once" || subscription.loading) return;
   const { kind } = destination;
   const others = all.filter((other) => other !== subscription && other.destination.kind === kind);
-  within(`${file.placeOf(["subscriptions", name, "delivery"])}: ${name}`, () => {
+  within(`${file.placeOf([...path, "delivery"])}: ${name}`, () => {
     if (!kind.validateOnce) {
       const problem = `${outlet.name} can neither store a checkpoint nor drop a repeat, so it cannot be exactly-once`;
       throw new RepcastError(

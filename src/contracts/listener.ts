@@ -74,7 +74,7 @@ export interface ListenerKind<Options = unknown, Origin = unknown> {
   isGrouped?(origin: Origin): boolean;
   open(context: ListenerContext<Options, Origin>): Promise<Listener>;
   /** A topic's tap begins with what is sent once it first listens, and a queue's with all that is waiting. */
-  tap?(context: TapContext<Options>): Promise<Listener>;
+  tap(context: TapContext<Options>): Promise<Listener>;
   /** Removes what the bus keeps for a topic's durable tap, if it keeps anything. */
-  untap?(context: TapContext<Options>): Promise<void>;
+  untap(context: TapContext<Options>): Promise<void>;
 }

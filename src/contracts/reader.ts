@@ -5,6 +5,7 @@ import type { Dialect } from "../model/sql-literals.js";
 import type { TableName, TableShape } from "../model/table.js";
 import type { ConnectionSettings } from "./connection.js";
 import type { Log } from "./log.js";
+import type { MessagingKind } from "./messaging.js";
 import type { Browser, Scanner } from "./scanner.js";
 
 /** A table as the source's catalog has it now. */
@@ -64,6 +65,8 @@ export interface TransactionSink {
 }
 
 export interface ChangeSink extends TransactionSink {
+  /** Whether some subscription takes what `msgsend` or `procevent` writes. */
+  readonly takesCalls: boolean;
   /** The operations that some subscription takes from a table. The rest need not be decoded. */
   wants(table: TableName): ReadonlySet<Operation>;
   /** Whether some subscription reads a column. */
@@ -169,4 +172,6 @@ export interface ReaderKind<Options = unknown> {
    */
   since(position: string): ((transaction: Transaction) => boolean | undefined) | undefined;
   open(context: ReaderContext<Options>): Promise<Reader>;
+  /** Present for a database. */
+  readonly messaging?: MessagingKind<Options>;
 }

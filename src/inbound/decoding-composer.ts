@@ -84,7 +84,7 @@ export class DecodingComposer implements Composer {
     const { selection } = this.recipe;
     const taken = changes.filter(({ table }) => !isExcluded(selection, table));
     const stray = taken.find(({ table }) => entriesFor(selection, table).length === 0);
-    if (!stray) return taken.filter(({ op }) => op === "snapshot" || selection.operations.includes(op));
+    if (!stray) return taken.filter(({ op }) => op === "snapshot" || selection.operations.some((one) => one === op));
     const problem = `it names the table ${cited(qualifiedName(stray.table))}, which is not among the subscription's tables`;
     throw new BadMessage(problem, "Add it there, or to from.exclude to pass over its messages.");
   }

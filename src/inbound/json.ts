@@ -1,4 +1,4 @@
-import { CHANGE_KINDS, UNAVAILABLE } from "../model/change.js";
+import { ROW_KINDS, UNAVAILABLE } from "../model/change.js";
 import { BadMessage } from "./bad-message.js";
 import type { Cell, Cells, DecodedChange, Decoder } from "./decoded.js";
 import { cellOf, documentOf, isNull, itemsOf, type Members, membersOf, stringIn, textOf } from "./json-text.js";
@@ -18,7 +18,7 @@ function newRowOf(members: Members): Cells | null {
 }
 
 function changeOf(members: Members, defaultSchema: string): DecodedChange {
-  const op = CHANGE_KINDS.find((kind) => kind === textOf(members, "op"));
+  const op = ROW_KINDS.find((kind) => kind === textOf(members, "op"));
   const [name, key] = [textOf(members, "table"), members.get("key")];
   if (!op || !name) throw new BadMessage(`it has no ${op ? "table" : "op that Repcast knows"}`);
   return {

@@ -1,4 +1,4 @@
-import { CHANGE_KINDS } from "../model/change.js";
+import { ROW_KINDS } from "../model/change.js";
 import { type ColumnType, type TableName, TEXT } from "../model/table.js";
 import { plainName } from "../select/table-pattern.js";
 import { BadMessage, cited } from "./bad-message.js";
@@ -28,8 +28,9 @@ function imageOf({ children }: Element, prefix: string): Cells | null {
 function changeIn(row: Element, table: TableName, stated: string | undefined): DecodedChange {
   const stray = row.children.find(({ name }) => !/^(inserted|deleted)\./.test(name));
   if (stray) throw unexpected(stray, row);
+  if (stated === "procedure") throw new BadMessage("it is a procedure's event, and no change of a row");
   const [old, values] = [imageOf(row, "deleted."), imageOf(row, "inserted.")];
-  const op = CHANGE_KINDS.find((kind) => kind === stated) ?? (old ? (values ? "update" : "delete") : "insert");
+  const op = ROW_KINDS.find((kind) => kind === stated) ?? (old ? (values ? "update" : "delete") : "insert");
   return { op, table, old, new: values };
 }
 

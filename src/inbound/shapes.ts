@@ -38,7 +38,8 @@ export class Shapes {
 
   changeOf(decoded: DecodedChange, database: string, ordinal: number): Change {
     const { op, old, new: row } = decoded;
-    if (op !== "truncate" && !(hasNewRow(op) ? row : old)?.size) throw new BadMessage(`its ${op} has no row`);
+    const needsRow = op !== "truncate" && op !== "procedure";
+    if (needsRow && !(hasNewRow(op) ? row : old)?.size) throw new BadMessage(`its ${op} has no row`);
     const table = this.shapeOf(decoded, database);
     const values = hasNewRow(op) ? rowOf(table, row) : null;
     // An update that does not give its old key has not changed it.

@@ -16,7 +16,10 @@ export const OPERATIONS = ["insert", "update", "delete", "truncate"] as const;
 export type Operation = (typeof OPERATIONS)[number];
 
 /** A `snapshot` is a row as its table has it, which a subscription gets whatever its `operations`. */
-export const CHANGE_KINDS = [...OPERATIONS, "snapshot"] as const;
+export const ROW_KINDS = [...OPERATIONS, "snapshot"] as const;
+
+/** A `procedure` has its arguments as its new row. The queue stores a kind as its index here. */
+export const CHANGE_KINDS = [...ROW_KINDS, "procedure"] as const;
 export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
 export const hasOldRow = (op: ChangeKind): boolean => op === "update" || op === "delete";

@@ -1,5 +1,5 @@
-/** Beside a source's reader, `lookout` follows its tables and `snapshots` reads their rows. */
-export type Role = "reader" | "lookout" | "snapshots" | "subscription";
+/** Beside a source's reader, `lookout` follows its tables and `snapshots` reads their rows. `messaging` serves its SQL. */
+export type Role = "reader" | "lookout" | "snapshots" | "messaging" | "subscription";
 
 /**
  * - `standby`: another agent holds the source.
@@ -23,4 +23,17 @@ export interface Health {
   readonly retainedBytes?: number;
   /** How long after its commit a reader had the latest transaction; 0 if none came lately. */
   readonly lagMs?: number;
+  readonly feeds?: readonly FeedHealth[];
+  /** Set once a database that has left `messaging` has been told that its endpoints are gone. */
+  readonly isWithdrawn?: boolean;
+}
+
+/** A queue or a subscription of a bus that SQL receives from. */
+export interface FeedHealth {
+  readonly name: string;
+  readonly state: State;
+  readonly reason: string | null;
+  /** In the queue tables. */
+  readonly waiting: number;
+  readonly lastError: NonNullable<Health["lastError"]> | null;
 }

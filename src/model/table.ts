@@ -50,6 +50,8 @@ export interface Column {
 export interface TableName {
   readonly schema: string;
   readonly name: string;
+  /** Set where it is no table, but stands for what SQL sends to an endpoint, or for the events of a procedure. */
+  readonly role?: "endpoint" | "procedure";
 }
 
 /** A table as it was when a row was written. Shapes are compared by identity, so per-table work is cached on them. */
@@ -68,14 +70,15 @@ export function qualifiedName({ schema, name }: TableName): string {
 }
 
 export const isSameTable = (one: TableName, other: TableName): boolean =>
-  one.name === other.name && one.schema === other.schema;
+  one.name === other.name && one.schema === other.schema && one.role === other.role;
 
 /** The shape with only the columns at `kept`. Part of a key identifies nothing, so it leaves no key. */
 export function narrowed(table: TableShape, kept: ReadonlyMap<number, Column>): TableShape {
   const indexes = [...kept.keys()];
   const isWhole = table.key.every((index) => kept.has(index) && !kept.get(index)?.masked);
   const key = isWhole ? table.key.map((index) => indexes.indexOf(index)) : [];
-  return { database: table.database, schema: table.schema, name: table.name, columns: [...kept.values()], key };
+  const { database, schema, name, role } = table;
+  return { database, schema, name, ...(role && { role }), columns: [...kept.values()], key };
 }
 
 /** Wraps `derive` so that it runs once for each shape. */

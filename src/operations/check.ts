@@ -1,5 +1,6 @@
 import type { Source } from "../config/connections.js";
 import { type Config, subscriptionsBySource } from "../config/load.js";
+import { databaseOf } from "../config/messaging.js";
 import type { Subscription } from "../config/subscriptions.js";
 import type { Findings } from "../contracts/reader.js";
 import { counted } from "../contracts/units.js";
@@ -8,10 +9,11 @@ import type { Address } from "../model/message.js";
 import { requireWritable } from "../queue/folder.js";
 import { QueueView } from "../queue/view.js";
 import { transactionAddress } from "../render/transaction-renderer.js";
+import { takesProcedures } from "../select/selection.js";
 import { planEnrolment } from "../server/enrolment.js";
 import { type BoundTable, failedPlan } from "../server/plan.js";
 import { surveyFromOutside } from "../server/survey.js";
-import { visitDestination, visitSource } from "../server/visit.js";
+import { visitDestination, visitOffice, visitSource } from "../server/visit.js";
 
 export interface Checked extends Findings {
   readonly subject: string;
@@ -37,6 +39,22 @@ async function checkSource(source: Source, subscriptions: Subscription[], queue?
   return [{ subject, errors: plan.errors, warnings: plan.warnings }, ...(await Promise.all(destinations))];
 }
 
+/** A procedure's events need the routines too, whether or not their database is under `messaging`. */
+function checkMessaging(config: Config): Promise<Checked>[] {
+  const publishers = config.subscriptions.filter(({ recipe }) => takesProcedures(recipe.selection));
+  const sources = new Set([...config.messaging.values(), ...publishers].map(({ source }) => source));
+  return [...sources]
+    .flatMap((source) => databaseOf(source) ?? [])
+    .map(async (database) => ({
+      subject: `messaging in ${database.settings.name}`,
+      errors: await visitOffice(database, (office) => office.requireSending()).then(
+        () => [],
+        (error: unknown) => [classified(error)],
+      ),
+      warnings: [],
+    }));
+}
+
 /** Finds all that would stop `run` or some part of it, and changes nothing. */
 export async function check(config: Config): Promise<Checked[]> {
   requireWritable(config.dataFolder);
@@ -46,7 +64,7 @@ export async function check(config: Config): Promise<Checked[]> {
       checkSource(source, subscriptions, queue),
     );
     const enrolment = queue ? [{ ...planEnrolment(config, queue), subject: "queue" }] : [];
-    return [...enrolment, ...(await Promise.all(sources)).flat()];
+    return [...enrolment, ...(await Promise.all([...sources, ...checkMessaging(config)])).flat()];
   } finally {
     queue?.close();
   }

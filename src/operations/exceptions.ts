@@ -3,7 +3,7 @@ import { RepcastError } from "../model/errors.js";
 import { qualifiedName, type TableShape } from "../model/table.js";
 import type { Exception } from "../queue/exceptions.js";
 import type { QueueView } from "../queue/view.js";
-import type { Recipe } from "../render/recipe.js";
+import { holdsMessages, type Recipe } from "../render/recipe.js";
 import { rulesFor, type TableRules } from "../select/selection.js";
 import { TableSelector } from "../select/table-selector.js";
 
@@ -49,12 +49,12 @@ function messageOf(change: Change, { selection }: Recipe): Pick<ShownChange, "ol
 }
 
 /** A condition may be what failed, so only the column rules are applied. */
-function rowsOf({ table, old, new: row }: Change, recipe: Recipe | undefined): Pick<ShownChange, "old" | "new"> {
-  if (recipe?.reception) return messageOf({ op: "insert", table, ordinal: 0, old, new: row }, recipe);
+function rowsOf({ op, table, old, new: row }: Change, recipe: Recipe | undefined): Pick<ShownChange, "old" | "new"> {
+  if (recipe && holdsMessages(recipe)) return messageOf({ op: "insert", table, ordinal: 0, old, new: row }, recipe);
   const rules = recipe && rulesFor(recipe.selection, table);
   try {
     const selector = rules && new TableSelector(table, { ...rules, where: undefined, when: undefined }, ["update"]);
-    const seen = selector?.select({ op: "update", table, ordinal: 0, old, new: row });
+    const seen = selector?.select({ op: op === "procedure" ? op : "update", table, ordinal: 0, old, new: row });
     return seen ? { old: valuesOf(seen.table, seen.old), new: valuesOf(seen.table, seen.new) } : {};
   } catch (error) {
     if (error instanceof RepcastError) return {};
@@ -68,7 +68,12 @@ export function changesShown(queue: QueueView, exception: Exception): ShownChang
   return queue.exceptions
     .changesOf(exception)
     .map(({ change, transaction: { position, commitTime } }: QueuedChange) => ({
-      ...{ op: change.op, table: recipe?.reception ? "message" : qualifiedName(change.table), position, commitTime },
+      ...{
+        op: change.op,
+        table: recipe && holdsMessages(recipe) ? "message" : qualifiedName(change.table),
+        position,
+        commitTime,
+      },
       ...rowsOf(change, recipe),
     }));
 }

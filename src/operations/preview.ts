@@ -25,7 +25,7 @@ export interface PreviewOptions {
   /** For each table. */
   readonly rows: number;
   /** By default the first that the subscription takes. */
-  readonly op?: ChangeKind;
+  readonly op?: Exclude<ChangeKind, "procedure">;
 }
 
 /** The change that the log would give if `op` touched this row. An update leaves every value as it is. */

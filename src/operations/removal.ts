@@ -1,10 +1,12 @@
 import { type Config, loadConfig, loadOutline } from "../config/load.js";
+import { databaseOf } from "../config/messaging.js";
 import { suggest } from "../contracts/spelling.js";
 import { RepcastError } from "../model/errors.js";
 import { Queue } from "../queue/queue.js";
 import { peek } from "../queue/view.js";
 import { cursorNamed } from "../server/desk/desk.js";
-import { visitSource } from "../server/visit.js";
+import { hasAnnounced } from "../server/porter/service.js";
+import { visitOffice, visitSource } from "../server/visit.js";
 import { submit } from "./submit.js";
 
 export interface Forcing {
@@ -46,6 +48,9 @@ export async function teardown(config: Config, name: string, { force }: Forcing)
         `Deliver them with repcast run --once, discard them with repcast drop --force ${behind.subscription}, or add --force.`,
       );
     }
+    const database = (config.messaging.has(name) || hasAnnounced(queue, name)) && databaseOf(source);
+    // First, so that SQL sends nothing into a log that nobody will read.
+    if (database) await visitOffice(database, (office) => office.withdraw());
     const done = await visitSource(source, (reader) => reader.teardown(queue.bookmark(name))).catch(
       (error: RepcastError) => {
         if (!force || error.kind !== "integrity") throw error;

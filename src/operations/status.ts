@@ -1,6 +1,6 @@
 import type { Outline } from "../config/load.js";
 import type { Transaction } from "../model/change.js";
-import type { Health, State } from "../model/health.js";
+import type { FeedHealth, Health, State } from "../model/health.js";
 import { gapError, suspensionReason } from "../queue/halts.js";
 import { isLocked } from "../queue/lock.js";
 import { type CursorRecord, peek, type QueueView } from "../queue/view.js";
@@ -34,11 +34,16 @@ export interface SubscriptionStatus extends Standing {
   readonly snapshot: SnapshotStatus | null;
 }
 
+export interface MessagingStatus extends Omit<Standing, "position" | "lagSeconds"> {
+  readonly feeds: readonly FeedHealth[];
+}
+
 export interface Status {
   readonly running: boolean;
   readonly queue: { readonly folder: string; readonly bytes: number };
   readonly readers: readonly ReaderStatus[];
   readonly subscriptions: readonly SubscriptionStatus[];
+  readonly messaging: readonly MessagingStatus[];
 }
 
 const secondsSince = (time: string): number => Math.max(0, Math.round(Date.now() - Date.parse(time)) / 1000);
@@ -103,18 +108,30 @@ function neverRun(name: string): SubscriptionStatus {
   return { ...standingOf(name, undefined, false), source: null, position: null, lagSeconds: null, ...counts };
 }
 
-export function readStatus({ dataFolder: folder, subscriptionNames }: Outline): Status {
+function messagingStatus(name: string, health: Health | undefined, isRunning: boolean): MessagingStatus {
+  const standing = standingOf(name, health, isRunning);
+  return { ...standing, feeds: (standing.state === "running" && health?.feeds) || [] };
+}
+
+export function readStatus({ dataFolder: folder, subscriptionNames, messagingNames }: Outline): Status {
   const running = isLocked(folder);
   const stored = peek(folder, (queue) => {
     const cursors = queue.cursorRecords();
     const sources = new Set([...cursors.map(({ source }) => source), ...queue.sources()]);
     return {
       bytes: queue.usedBytes,
+      served: messagingNames.map((name) => queue.health("messaging", name)),
       readers: [...sources].map((source) => readerStatus(queue, source, running)),
       subscriptions: cursors.map((cursor) => subscriptionStatus(queue, cursor, running)),
     };
   });
-  const { bytes = 0, readers = [], subscriptions = [] } = stored ?? {};
+  const { bytes = 0, readers = [], subscriptions = [], served = [] } = stored ?? {};
   const unknown = subscriptionNames.filter((name) => !subscriptions.some((known) => known.name === name));
-  return { running, queue: { folder, bytes }, readers, subscriptions: [...subscriptions, ...unknown.map(neverRun)] };
+  return {
+    running,
+    queue: { folder, bytes },
+    readers,
+    subscriptions: [...subscriptions, ...unknown.map(neverRun)],
+    messaging: messagingNames.map((name, index) => messagingStatus(name, served[index], running)),
+  };
 }

@@ -1,5 +1,6 @@
 import { DecodingComposer } from "../inbound/decoding-composer.js";
 import { PassingComposer } from "../inbound/passing-composer.js";
+import { SendingComposer } from "../messaging/sending-composer.js";
 import type { Checkpoint } from "../model/change.js";
 import { ChangeComposer } from "./change-composer.js";
 import type { Composer } from "./composer.js";
@@ -18,6 +19,7 @@ function composerOfChanges(recipe: Recipe, from: Checkpoint, sizeLimit: number, 
 /** `sizeLimit` is where a transaction's message is cut into parts. */
 export function createComposer(recipe: Recipe, from: Checkpoint, sizeLimit: number, textOf?: WorkText): Composer {
   const { reception } = recipe;
+  if (recipe.sends) return new SendingComposer(recipe, from);
   if (reception && !reception.format) return new PassingComposer(recipe, reception, from);
   const composer = composerOfChanges(recipe, from, sizeLimit, textOf);
   return reception?.format

@@ -1,8 +1,9 @@
 import type { Reception } from "../inbound/reception.js";
+import type { ChangeKind } from "../model/change.js";
 import { RepcastError } from "../model/errors.js";
-import type { Located, Selection } from "../select/selection.js";
+import { type Located, type Selection, takesProcedures } from "../select/selection.js";
 import { type FunctionStringClass, type TemplateSet, templatesFor } from "./function-string-class.js";
-import { syntaxFor } from "./syntax/content-type.js";
+import { isSql, syntaxFor } from "./syntax/content-type.js";
 import { jsonSyntax } from "./syntax/json.js";
 import type { Syntax } from "./syntax/syntax.js";
 import { addressSyntax, plainSyntax } from "./syntax/text.js";
@@ -22,8 +23,20 @@ export interface Recipe extends Origin {
   readonly tombstones?: boolean;
   /** Set where the source is a bus. */
   readonly reception?: Reception;
+  /** Set where it delivers what SQL sends to one endpoint. */
+  readonly sends?: boolean;
   /** Set for a database, which gets a message for each transaction, and in it an address for each change. */
   readonly applies?: boolean;
+}
+
+/** Whether what the queue holds for it are messages, and not the rows of tables. */
+export const holdsMessages = ({ reception, sends }: Recipe): boolean => Boolean(reception ?? sends);
+
+/** An insert's template also serves a snapshot, and a procedure's event unless it would insert that as a row. */
+export function templateFor(recipe: Recipe, { templates }: TemplateSet, op: ChangeKind): TemplateSource | undefined {
+  const insert = templates.get("insert");
+  const serves = op === "snapshot" || (op === "procedure" && !isSql(contentTypeOf(recipe, insert)));
+  return templates.get(op) ?? (serves ? insert : undefined);
 }
 
 export const inline = ({ text, at }: Located): TemplateSource => ({ text, origin: at, isInline: true });
@@ -36,20 +49,24 @@ export const bodySyntax = (recipe: Recipe, source?: TemplateSource): Syntax =>
 
 const classFolder = ({ format }: Recipe): string | undefined => format.layers.find((layer) => !layer.table)?.folder;
 
+const REMEDIES: Readonly<Record<string, string>> = {
+  snapshot: "Add it, or an insert.hbs.",
+  procedure: "Add it, and write an argument as ?name!param? or {{new.name}}.",
+};
+
 export function missingTemplate(recipe: Recipe, name: string, table = "the subscription"): RepcastError {
   return new RepcastError(
     "configuration",
     `${classFolder(recipe)} has no ${name}.hbs, which ${table} needs`,
-    name === "snapshot"
-      ? "Add it, or an insert.hbs."
-      : "Add it (an empty one sends nothing), inherit it with extends in class.yaml, or leave it out of operations.",
+    REMEDIES[name] ??
+      "Add it (an empty one sends nothing), inherit it with extends in class.yaml, or leave it out of operations.",
   );
 }
 
 /** Under `per: transaction`, several templates' output has to make one document. */
 function checkJoinable(recipe: Recipe, { templates }: TemplateSet): void {
   const syntax = bodySyntax(recipe);
-  for (const name of ["begin", ...recipe.selection.operations, "snapshot", "commit"]) {
+  for (const name of ["begin", ...recipe.selection.operations, "snapshot", "procedure", "commit"]) {
     const source = templates.get(name);
     const isWrapper = name === "begin" || name === "commit";
     if (!source && isWrapper && (syntax === xmlSyntax || syntax === jsonSyntax)) {
@@ -84,7 +101,8 @@ export function checkTemplates(recipe: Recipe): void {
     }
   }
   if (per === "transaction") for (const set of sets) checkJoinable(recipe, set);
-  const missing = recipe.selection.operations.find((op) => sets.every(({ templates }) => !templates.has(op)));
+  const needed = [...recipe.selection.operations, ...(takesProcedures(recipe.selection) ? ["procedure" as const] : [])];
+  const missing = needed.find((op) => sets.every((set) => !templateFor(recipe, set, op)));
   if (missing) throw missingTemplate(recipe, missing);
   for (const property of Object.values(recipe.properties)) {
     const root = per === "change" ? forChange : forTransaction;

@@ -5,7 +5,7 @@ import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
 import { type AddressRenderer, addressRenderer, changeProperties } from "./envelope.js";
 import { templatesFor } from "./function-string-class.js";
 import { jsonEncoder } from "./json-values.js";
-import { bodySyntax, contentTypeOf, missingTemplate, type Recipe } from "./recipe.js";
+import { bodySyntax, contentTypeOf, missingTemplate, type Recipe, templateFor } from "./recipe.js";
 import { checkSpecimen } from "./specimen.js";
 import type { Template } from "./syntax/syntax.js";
 import { compileTemplate } from "./template/compile.js";
@@ -139,11 +139,11 @@ export class TableRenderer {
 
   private compile(op: ChangeKind): OperationRenderer {
     const { recipe } = this;
-    const { templates, partials } = templatesFor(recipe.format, this.table);
-    const source = templates.get(op) ?? (op === "snapshot" ? templates.get("insert") : undefined);
+    const set = templatesFor(recipe.format, this.table);
+    const source = templateFor(recipe, set, op);
     if (!source) throw missingTemplate(recipe, op, this.name);
     const root = changeVocabulary(recipe, op, this.table);
-    const body = compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials });
+    const body = compileTemplate(source, { syntax: bodySyntax(recipe, source), root, partials: set.partials });
     checkSpecimen(recipe, {
       table: this.table,
       op,

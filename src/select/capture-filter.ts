@@ -1,4 +1,4 @@
-import type { Change, Operation } from "../model/change.js";
+import type { Change, ChangeKind, Operation } from "../model/change.js";
 import { perShape, type TableName, type TableShape } from "../model/table.js";
 import { findColumn } from "./column-name.js";
 import { type Projection, projectionOf, type Treatment, treatmentsOf } from "./column-rules.js";
@@ -7,7 +7,7 @@ import { referencesOf } from "./expression/syntax.js";
 import { rulesFor, type Selection, type TableRules } from "./selection.js";
 
 interface Wanted extends Projection {
-  readonly operations: ReadonlySet<Operation>;
+  readonly operations: ReadonlySet<ChangeKind>;
   readonly treatments: readonly Treatment[];
 }
 
@@ -49,7 +49,8 @@ function wantedOf(selections: readonly Selection[], table: TableShape): Wanted |
       if (stored[index] === "exclude") stored[index] = "mask";
     }
   }
-  return operations.size > 0 ? { operations, treatments: stored, ...projectionOf(table, stored) } : undefined;
+  const isWanted = table.role ? selections.some((selection) => rulesFor(selection, table)) : operations.size > 0;
+  return isWanted ? { operations, treatments: stored, ...projectionOf(table, stored) } : undefined;
 }
 
 /** A message of a bus is stored as it came, and read only on delivery. */
@@ -57,14 +58,15 @@ export const KEEP_ALL: CaptureFilter = { reduce: (change) => change, reads: () =
 
 export function captureFilter(selections: readonly Selection[], context: FilterContext): CaptureFilter {
   const wantedFor = perShape((table) => {
-    const wanted = wantedOf(selections, context.traceRenames(table));
+    const wanted = wantedOf(selections, table.role ? table : context.traceRenames(table));
     if (!wanted) context.onUnwanted(table);
     return wanted;
   });
   return {
     reduce(change) {
       const wanted = wantedFor(change.table);
-      if (!wanted || !(change.op === "snapshot" || wanted.operations.has(change.op))) return undefined;
+      if (!wanted || !(change.op === "snapshot" || change.table.role || wanted.operations.has(change.op)))
+        return undefined;
       if (wanted.table === change.table) return change;
       return { ...change, table: wanted.table, old: wanted.project(change.old), new: wanted.project(change.new) };
     },

@@ -2,7 +2,7 @@ import type { Row } from "../model/change.js";
 import type { TableShape } from "../model/table.js";
 import { TableSelector } from "./table-selector.js";
 
-const NO_COLUMN_RULES = { exclude: [], mask: [], hash: [], rename: [] };
+export const NO_COLUMN_RULES = { exclude: [], mask: [], hash: [], rename: [] };
 
 /** A snapshot's own `--where`, bound to a table. Throws if it does not fit. */
 export function rowFilter(table: TableShape, text: string): (row: Row) => boolean {

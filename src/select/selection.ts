@@ -29,7 +29,7 @@ export interface LocatedPattern {
   readonly at: string;
 }
 
-export interface TableEntry extends TableRules, LocatedPattern {}
+export interface TableEntry extends TableRules, LocatedPattern, Pick<TableName, "role"> {}
 
 /** Which changes a subscription takes, and which of their columns. Plain data, since `tail` reads it back. */
 export interface Selection extends TableRules {
@@ -82,11 +82,16 @@ export function entriesFor(selection: Selection, table: TableName): TableEntry[]
   return [
     ...patterns.filter(({ pattern }) => matchesTable(pattern, table)),
     ...(byName.get(qualifiedName(table)) ?? []),
-  ];
+  ].filter(({ role }) => role === table.role);
 }
 
+/** The entries that name real tables. */
+export const tableEntriesOf = ({ tables }: Selection): TableEntry[] => tables.filter(({ role }) => !role);
+
+export const takesProcedures = ({ tables }: Selection): boolean => tables.some(({ role }) => role === "procedure");
+
 export const isExcluded = ({ exclude }: Selection, table: TableName): boolean =>
-  exclude.some(({ pattern }) => matchesTable(pattern, table));
+  !table.role && exclude.some(({ pattern }) => matchesTable(pattern, table));
 
 /** The rules for one table, or undefined if the subscription does not take it. */
 export function rulesFor(selection: Selection, table: TableName): TableRules | undefined {

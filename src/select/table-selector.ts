@@ -40,7 +40,7 @@ export class TableSelector {
     rules: TableRules,
     operations: readonly Operation[],
   ) {
-    this.operations = [...operations, "snapshot"];
+    this.operations = source.role === "procedure" ? ["procedure"] : [...operations, "snapshot"];
     const key = rules.key?.map(({ text, at }) => within(`${at}: key`, () => requireColumn(source, text)));
     const keyed = key ? { ...source, key: [...new Set(key)] } : source;
     this.projection = projectionOf(keyed, treatmentsOf(source, rules.columns), rules.columns.hashKey);

@@ -10,6 +10,7 @@ import type { Queue } from "../queue/queue.js";
 import type { Duty } from "./delivery/duty.js";
 import { planEnrolment } from "./enrolment.js";
 import type { Lease } from "./lease.js";
+import { serveMessaging } from "./porter/service.js";
 import { rehearsal } from "./rehearsal.js";
 import { Reporter } from "./reporter.js";
 import { superviseUntil } from "./retry.js";
@@ -35,7 +36,7 @@ export interface CrewContext {
 }
 
 export function reporterFor({ log, queue }: Pick<CrewContext, "log" | "queue">, role: Role, name: string): Reporter {
-  const subject = { [role === "subscription" ? role : "reader"]: name };
+  const subject = { [role === "subscription" || role === "messaging" ? role : "reader"]: name };
   return new Reporter(log.child(subject), (health) => queue.report(role, name, health));
 }
 
@@ -125,13 +126,29 @@ export class Crew {
     try {
       queue.flush();
       const sources = [...subscriptionsBySource(this.config).keys()];
-      await Promise.all(sources.map((source) => this.runSource(source, room)));
+      const unread = [...this.config.connections.values()].flatMap(({ source }) =>
+        source && !sources.includes(source) ? source : [],
+      );
+      await Promise.all([
+        ...sources.map((source) => this.runSource(source, room)),
+        ...unread.map((source) => this.serve(source, this.own)),
+      ]);
       // With its last subscription dropped, an agent waits for a reload.
-      if (sources.length === 0) await untilAborted(this.own.stopping);
+      if (sources.length + this.config.messaging.size === 0) await untilAborted(this.own.stopping);
     } finally {
       room.close();
     }
     queue.flush();
+  }
+
+  private async serve(source: Source, shutdown: Shutdown): Promise<void> {
+    const { context } = this;
+    const { name } = source.settings;
+    const failure = await serveMessaging(source, this.config.messaging.get(name), {
+      ...{ ...context, shutdown },
+      reporterFor: (role, own) => reporterFor(context, role, own),
+    });
+    if (failure) this.failures.push(failure);
   }
 
   private makeRoom(): Room {
@@ -154,6 +171,7 @@ export class Crew {
       room,
       input: this.input,
       reporterFor: (role, own) => reporterFor(context, role, own),
+      serve: (shutdown) => this.serve(source, shutdown),
       misconfigured: () => context.misconfigured(name),
       wasPrepared: () => context.prepared.has(name),
       prepared: () => {

@@ -14,7 +14,7 @@ const REPORT_EVERY_MS = 1000;
 /** Short pauses are how a full queue sets the pace, and are not worth a word. */
 const NOTABLE_PAUSE_MS = 1000;
 
-export interface IntakeContext extends Pick<ChangeSink, "wants" | "isScanning" | "catalogChanged"> {
+export interface IntakeContext extends Pick<ChangeSink, "takesCalls" | "wants" | "isScanning" | "catalogChanged"> {
   readonly source: string;
   readonly queue: Queue;
   readonly reporter: Reporter;
@@ -31,6 +31,7 @@ export interface IntakeContext extends Pick<ChangeSink, "wants" | "isScanning" |
 export class Intake implements ChangeSink {
   /** Rejects if the queue cannot store, and resolves if the stream has been paused for too long. */
   readonly interruption: Promise<"again">;
+  readonly takesCalls: boolean;
   private interrupt: () => void = () => undefined;
   private readonly writer: LogWriter;
   private readonly timer = setInterval(() => this.report(), REPORT_EVERY_MS);
@@ -43,6 +44,7 @@ export class Intake implements ChangeSink {
   private newest?: { readonly commitTime: string; readMs?: number };
 
   constructor(private readonly context: IntakeContext) {
+    this.takesCalls = context.takesCalls;
     let failed: (error: Error) => void = () => undefined;
     this.interruption = new Promise((resolve, reject) => {
       this.interrupt = () => resolve("again");

@@ -5,6 +5,7 @@ import { RepcastError } from "../model/errors.js";
 import type { Address } from "../model/message.js";
 import { isSameTable, qualifiedName, type TableShape } from "../model/table.js";
 import { type Binding, bind } from "../render/composer.js";
+import { holdsMessages } from "../render/recipe.js";
 import { fixedAddressOf, functionStringFor } from "../render/step-renderer.js";
 import { entriesFor } from "../select/selection.js";
 import { matchesTable } from "../select/table-pattern.js";
@@ -78,11 +79,11 @@ function planSubscription(
   roster: Roster | undefined,
   findings: Findings,
 ): { bound: BoundTable[]; taken: SourceTable[] } {
-  const { selection, format, reception } = subscription.recipe;
-  if (reception) return { bound: [], taken: [] };
+  const { selection, format } = subscription.recipe;
+  if (holdsMessages(subscription.recipe)) return { bound: [], taken: [] };
   const tables = selectTables(selection, catalog, findings);
-  for (const { folder, table: pattern } of format.layers) {
-    const isUnused = pattern && !catalog.some((table) => matchesTable(pattern, table));
+  for (const { folder, table: pattern, templates } of format.layers) {
+    const isUnused = pattern && !templates.procedure && !catalog.some((table) => matchesTable(pattern, table));
     if (isUnused) findings.warnings.push(`${folder} is named after no table, so its templates are not used`);
   }
   const bound: BoundTable[] = [];

@@ -1,6 +1,7 @@
 import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
 import { unlessAborted } from "../contracts/deadline.js";
+import type { Log } from "../contracts/log.js";
 import type { Bookmark, LogStream, Reader } from "../contracts/reader.js";
 import { isSameTable, qualifiedName, type TableName } from "../model/table.js";
 import type { Cursor } from "../queue/cursor.js";
@@ -34,6 +35,13 @@ export interface Positioned {
   readonly reader: Reader;
   readonly preparing: Promise<void>;
   save(bookmark: Bookmark): void;
+}
+
+/** A procedure publishes its events whether or not anybody subscribes. */
+function warnOfUnwanted(table: TableName, log: Log): void {
+  if (!table.role) log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`);
+  if (table.role === "endpoint")
+    log.warn(`the log has messages for ${table.name}, which is not among this agent's endpoints`);
 }
 
 /** Runs a source's streams, one after another, each with the lookout and the snapshots beside it. */
@@ -73,12 +81,12 @@ export class Reading {
       ? KEEP_ALL
       : captureFilter(selections, {
           traceRenames: (table) => lookout.traceRenames(table),
-          onUnwanted: (table) =>
-            reporter.log.warn(`the log has changes of ${qualifiedName(table)}, which no subscription takes`),
+          onUnwanted: (table) => warnOfUnwanted(table, reporter.log),
         });
     const bookmark = queue.bookmark(this.name);
     const intake = new Intake({
       ...{ queue, reporter, filter, source: this.name, releaser: this.releaser, ...this.progressIn(attempt) },
+      takesCalls: selections.some(({ tables }) => tables.some(({ role }) => role)),
       wants: (table) => operationsOn(selections, table),
       isScanning: (table) => this.isScanning(table),
       catalogChanged: () => lookout.catalogChanged(),

@@ -4,7 +4,7 @@ import type { SourceTable } from "../contracts/reader.js";
 import { qualifiedName, type TableName } from "../model/table.js";
 import type { QueueView } from "../queue/view.js";
 import { treatmentsOf } from "../select/column-rules.js";
-import { rulesFor } from "../select/selection.js";
+import { rulesFor, tableEntriesOf } from "../select/selection.js";
 import { hasWildcard, matchesTable, type TablePattern } from "../select/table-pattern.js";
 import { type Baseline, baselineOf } from "./renames.js";
 
@@ -94,7 +94,7 @@ export function muster(
   });
   const roster = {
     fingerprint: fingerprintOf(subscription),
-    patterns: selection.tables.map(({ pattern }) => pattern),
+    patterns: tableEntriesOf(selection).map(({ pattern }) => pattern),
     exclusions: selection.exclude.map(({ pattern }) => pattern),
     tables: Object.fromEntries(listings),
   };

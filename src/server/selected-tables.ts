@@ -10,6 +10,8 @@ import {
   type LocatedPattern,
   type Selection,
   type TableEntry,
+  tableEntriesOf,
+  takesProcedures,
 } from "../select/selection.js";
 import { hasWildcard, literalOf, matchesTable, patternFor, type TablePattern } from "../select/table-pattern.js";
 
@@ -63,7 +65,7 @@ function checkColumnRules(rules: ColumnRules, tables: readonly SourceTable[], { 
 
 /** The tables of the catalog that a subscription takes. Names in it that lead nowhere are added to `findings`. */
 export function selectTables(selection: Selection, catalog: readonly SourceTable[], findings: Findings): SourceTable[] {
-  const matches = new Map<TableEntry, SourceTable[]>(selection.tables.map((entry) => [entry, []]));
+  const matches = new Map<TableEntry, SourceTable[]>(tableEntriesOf(selection).map((entry) => [entry, []]));
   const taken = new Set<SourceTable>();
   for (const table of catalog) {
     const entries = entriesFor(selection, table).filter(
@@ -79,6 +81,7 @@ export function selectTables(selection: Selection, catalog: readonly SourceTable
     else if (missing++ < MOST_MISSING_TABLES) findings.errors.push(missingTable(entry, catalog));
   }
   checkExclusions(selection, catalog, findings);
-  checkColumnRules(selection.columns, [...taken], findings);
+  // A procedure's arguments are not known beforehand.
+  if (!takesProcedures(selection)) checkColumnRules(selection.columns, [...taken], findings);
   return [...taken];
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Source } from "../config/connections.js";
 import type { Subscription } from "../config/subscriptions.js";
+import { untilAborted } from "../contracts/deadline.js";
 import type { RepcastError } from "../model/errors.js";
 import type { Role } from "../model/health.js";
 import type { Cursor } from "../queue/cursor.js";
@@ -18,6 +19,8 @@ export interface ShiftContext
   reporterFor(role: Role, name: string): Reporter;
   /** The configuration does not fit the source. */
   misconfigured(): void;
+  /** Serves the source's SQL, if it has messaging. */
+  serve(shutdown: Shutdown): Promise<void>;
 }
 
 /** One source's capture and deliveries, for as long as the agent has the source and the configuration. */
@@ -28,6 +31,7 @@ export class Shift {
   private readonly own: Stopper;
   private readonly input: Stopper;
   private readonly inputEnded = new AbortController();
+  private readonly positioned = new AbortController();
 
   constructor(
     source: Source,
@@ -50,6 +54,10 @@ export class Shift {
     this.capture = new Capture(source, cursors, reporter, {
       ...context,
       upstream,
+      prepared: () => {
+        context.prepared();
+        this.positioned.abort();
+      },
       forfeit: () => Promise.all(this.duties.map((duty) => duty.forfeit())),
       stopping: this.input.stopping,
       lookoutReporter: context.reporterFor("lookout", name),
@@ -84,8 +92,19 @@ export class Shift {
       if (capture.mustTakeOver) this.own.stop();
       return duty.run();
     });
-    const failures = await Promise.all([capturing, ...delivering]);
+    const working = Promise.all([capturing, ...delivering]);
+    const [failures] = await Promise.all([working, this.serve(working)]);
     this.own.cut();
     return failures.filter((failure) => failure !== undefined);
+  }
+
+  /** SQL learns of its endpoints only once the log is kept, or what it sent would be lost. */
+  private async serve(working: Promise<unknown>): Promise<void> {
+    const { context, positioned } = this;
+    await (context.isOnce ? working : Promise.race([untilAborted(positioned.signal), working]));
+    if (!positioned.signal.aborted) return;
+    const service = new Stopper(this.own);
+    if (!context.isOnce) working.finally(() => service.stop()).catch(() => undefined);
+    await context.serve(service);
   }
 }

@@ -1,14 +1,15 @@
 import { openReader, type Source } from "../config/connections.js";
-import type { Subscription } from "../config/subscriptions.js";
+import { openDestination, type Subscription } from "../config/subscriptions.js";
 import type { Connector } from "../contracts/connector.js";
 import type { Log } from "../contracts/log.js";
 import type { Reader } from "../contracts/reader.js";
+import { type Database, Office } from "../messaging/office.js";
 import { classified } from "../model/errors.js";
 
 const SILENT: Log = { info: () => undefined, warn: () => undefined, error: () => undefined, child: () => SILENT };
 
 /** Opens a connection for one piece of work, without retries. Failures carry the connection's name. */
-async function visit<Peer extends { close(): Promise<void> }, Result>(
+export async function visit<Peer extends { close(): Promise<void> }, Result>(
   name: string,
   open: (signal: AbortSignal) => Promise<Peer>,
   work: (peer: Peer) => Promise<Result>,
@@ -32,12 +33,21 @@ export function visitSource<Result>(
   return visit(source.settings.name, (signal) => openReader(source, SILENT, AbortSignal.any([signal, ...stops])), work);
 }
 
+export function visitOffice<Result>(database: Database, work: (office: Office) => Promise<Result>): Promise<Result> {
+  return visit(database.settings.name, (signal) => Office.open(database, signal), work);
+}
+
 export function visitDestination<Result>(
-  { destination, outlet }: Subscription,
+  subscription: Subscription,
   work: (connector: Connector) => Promise<Result>,
   ...stops: AbortSignal[]
 ): Promise<Result> {
+  const { outlet } = subscription;
   const open = (signal: AbortSignal): Promise<Connector> =>
-    destination.kind.open({ ...outlet, signal: AbortSignal.any([signal, ...stops]), onBlocked: () => undefined });
+    openDestination(subscription, {
+      ...outlet,
+      signal: AbortSignal.any([signal, ...stops]),
+      onBlocked: () => undefined,
+    });
   return visit(outlet.name, open, work);
 }

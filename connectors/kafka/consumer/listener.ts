@@ -71,7 +71,9 @@ export class KafkaListener implements Listener {
 
   async listen(position: string, inbox: Inbox): Promise<Listening> {
     if (this.commits) await this.group.connect().catch((error: unknown) => this.failedToCommit(error));
-    const start = this.context.tap && !this.isGrouped ? await this.startOfTopicTap(position) : position;
+    const isTopicTap = this.context.tap && !this.isGrouped;
+    const start = isTopicTap ? await this.startOfTopicTap(position) : position;
+    if (isTopicTap) inbox([], start);
     const failure = this.keepReading(start, inbox);
     failure.catch(() => undefined);
     const setPaused = (isPaused: boolean) => (): void => {
@@ -153,7 +155,7 @@ export class KafkaListener implements Listener {
     }
   }
 
-  /** It is fixed before `listen` resolves, so that whatever is sent afterwards comes. */
+  /** It is handed on before `listen` resolves, so that whatever is sent afterwards comes, even through a crash. */
   private async startOfTopicTap(stored: string): Promise<string> {
     const position = this.context.tap?.isDurable ? stored : "";
     return formatOffsets(await this.startOf(await this.partitions(), undefined, position));

@@ -23,7 +23,7 @@ function faultOf({ key, properties, body }: Arrival): string | undefined {
   return name === undefined ? undefined : `its ${name === "key" ? name : `property ${name}`} is not UTF-8`;
 }
 
-function receivedOf(arrival: Arrival): Received {
+export function receivedOf(arrival: Arrival): Received {
   const { id = randomUUID(), key, properties, contentType, body, isBytes, isPartitioned } = arrival;
   const isBinary = body !== null && (isBytes || !isText(body));
   const kept =
@@ -43,22 +43,23 @@ function receivedOf(arrival: Arrival): Received {
 }
 
 /** Some senders give different messages one id, so a repeat must have the same key and body too. */
-const digestOf = ({ id, key, body }: Received): string =>
+export const digestOf = ({ id, key, body }: Received): Buffer =>
   createHash("sha256")
     .update(JSON.stringify([id, key, body === null]))
     .update(body ?? "")
-    .digest("base64url")
-    .slice(0, DIGEST_CHARACTERS);
+    .digest();
+
+export const sentAtMsOf = ({ timeMs = 0 }: Arrival): number | undefined =>
+  timeMs > 0 && timeMs < LATEST_TIME_MS ? timeMs : undefined;
 
 /** Makes each message a transaction, unless it repeats one of the last `window`. */
 export function inboxOf(sink: ChangeSink, window: number): Inbox {
   return (arrivals, position) => {
     for (const arrival of arrivals) {
       const received = receivedOf(arrival);
-      const id = digestOf(received);
+      const id = digestOf(received).toString("base64url").slice(0, DIGEST_CHARACTERS);
       if (arrival.id !== undefined && window > 0 && sink.isRepeat(id, window)) continue;
-      const { timeMs = 0 } = arrival;
-      const commitTime = timeTextOf(1000 * (timeMs > 0 && timeMs < LATEST_TIME_MS ? timeMs : Date.now()));
+      const commitTime = timeTextOf(1000 * (sentAtMsOf(arrival) ?? Date.now()));
       sink.begin({ id, xid: "0", position: received.id, commitTime });
       sink.change(asChange(received));
       sink.commit(position);

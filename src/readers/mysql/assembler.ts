@@ -3,13 +3,16 @@ import type { Log } from "../../contracts/log.js";
 import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
+import { PRIVATE_SCHEMA } from "../../model/sent.js";
 import type { TableName } from "../../model/table.js";
 import { timeTextOf } from "../../model/text-forms.js";
+import type { CallReader } from "../calls.js";
 import { gap } from "../gap.js";
 import { blamingTable } from "./errors.js";
 import { type BinlogEvent, EVENT, FLAG, INERT_EVENTS } from "./events.js";
 import { readGroupStart } from "./group-start.js";
 import type { Gtid } from "./gtid-set.js";
+import { callIn } from "./messaging.js";
 import { eventsInPayload } from "./payload.js";
 import type { Position } from "./position.js";
 import { readQuery } from "./query-event.js";
@@ -32,6 +35,7 @@ export interface AssemblerContext {
   readonly scope: Scope;
   readonly tables: TableMaps;
   readonly tracker: Tracker;
+  readonly calls: CallReader;
   readonly sink: ChangeSink;
   readonly log: Log;
   readonly signal: AbortSignal;
@@ -172,15 +176,22 @@ export class Assembler {
 
   private takeRows(op: Operation, { type, body }: BinlogEvent): undefined {
     const { open: group } = this;
-    const { sink, tables, marksApplied } = this.context;
+    const { sink, tables, calls, marksApplied } = this.context;
     const { operations, logged, table: name } = tables.tableOfRows(body);
     group.isApplied ||= marksApplied(name);
     let ordinal = group.ordinal;
     try {
-      if (logged && operations.has(op) && !group.isApplied) {
+      // A trigger on a table that Repcast loads may send too.
+      const isCall = name.schema === PRIVATE_SCHEMA;
+      if (logged && operations.has(op) && (isCall || !group.isApplied)) {
         if (logged instanceof RepcastError) throw logged;
         const { table } = logged;
-        readRows(type, body, logged, (old, row) => sink.change({ op, table, ordinal: ordinal++, old, new: row }));
+        readRows(type, body, logged, (old, row) => {
+          const change = isCall
+            ? calls.changeOf(callIn(table, row), ordinal++)
+            : { op, table, ordinal: ordinal++, old, new: row };
+          if (change) sink.change(change);
+        });
       }
     } catch (error) {
       throw error instanceof RepcastError && error.kind === "integrity" ? blamingTable(error) : error;

@@ -1,5 +1,6 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import { messageOf, RepcastError } from "../../model/errors.js";
+import { PRIVATE_SCHEMA } from "../../model/sent.js";
 import { backquoted } from "../../model/sql-literals.js";
 import { type ColumnType, qualifiedName, type TableName } from "../../model/table.js";
 import { textDecoder, UNKNOWN_CHARSET_REMEDY } from "./rows/charsets.js";
@@ -42,7 +43,7 @@ export async function describing<Row extends TableName>(
   const { select, from, order = "1, 2" } = query;
   const scope = only
     ? "TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-    : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+    : `TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema', '${PRIVATE_SCHEMA}')
        AND TABLE_NAME NOT IN ('${OWN_TABLES.join("', '")}')`;
   return sql.rows<Row>(
     `SELECT TABLE_SCHEMA AS \`schema\`, TABLE_NAME AS name, ${select} FROM information_schema.${from}

@@ -1,11 +1,12 @@
 import type { Patience, ReaderKind } from "../../contracts/reader.js";
 import { type Election, openPrimary } from "../hosts.js";
 import { GtidSet } from "./gtid-set.js";
+import { lineOn, printedScript } from "./messaging.js";
 import { MysqlReader } from "./reader.js";
 import { readServer, requireWritable } from "./server.js";
 import { Session } from "./session.js";
 import { since } from "./since.js";
-import { type Endpoint, endpointsOf, type MysqlOptions, optionsSchema } from "./url.js";
+import { type Endpoint, endpointsOf, type MysqlOptions, namingOf, optionsSchema } from "./url.js";
 
 /** A primary that was replaced, and has come back, lacks its successor's transactions. */
 const BY_GTIDS: Election<Session, GtidSet> = {
@@ -27,14 +28,20 @@ const mysql: ReaderKind<MysqlOptions> = {
   options: optionsSchema,
   validate: endpointsOf,
   dialect: "mysql",
-  naming(settings) {
-    const database = endpointsOf(settings)[0]?.database ?? "";
-    return { database, defaultSchema: database, foldsCase: false };
-  },
+  naming: namingOf,
   since,
   async open(context) {
     const session = await openSession(endpointsOf(context), context);
     return new MysqlReader(session, await readServer(session), context);
+  },
+  messaging: {
+    scripts: "mysql",
+    printed: (script, statements, connection) =>
+      printedScript(script, statements, endpointsOf(connection)[0]?.user ?? ""),
+    async open(connection, signal) {
+      const session = await openSession(endpointsOf(connection), { ...connection, signal });
+      return lineOn(session, `${session.endpoint.database}/${connection.name}`);
+    },
   },
 };
 

@@ -82,6 +82,12 @@ export async function inspectGrants(sql: Sql, { flavour }: Server, { errors }: F
   errors.push(refusal(`${account} may not read the log`, `Run: GRANT ${missing.join(", ")} ON *.* TO ${account};`));
 }
 
+export const unlogged = (schema: string): RepcastError =>
+  refusal(
+    `the server does not log ${schema}`,
+    "Change binlog-do-db or binlog-ignore-db in its option file, and restart it.",
+  );
+
 /** Finds the changes of these tables that would never be in the log. */
 export async function inspectTables(
   sql: Sql,
@@ -93,12 +99,7 @@ export async function inspectTables(
   const { variables } = server;
   const status = await readLogStatus(sql, server);
   for (const schema of new Set(tables.map((table) => table.schema).filter((name) => !status.logs(name)))) {
-    errors.push(
-      refusal(
-        `the server does not log ${schema}`,
-        "Change binlog-do-db or binlog-ignore-db in its option file, and restart it.",
-      ),
-    );
+    errors.push(unlogged(schema));
   }
   if ((variables.get("log_replica_updates") ?? variables.get("log_slave_updates")) === "OFF") {
     warnings.push("log_slave_updates is off, so if this server is a replica, the changes that it applies are not sent");

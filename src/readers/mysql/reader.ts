@@ -13,6 +13,7 @@ import type {
 import type { Browser } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
+import { CallReader } from "../calls.js";
 import { Assembler } from "./assembler.js";
 import { browserOn } from "./browser.js";
 import { CHECKPOINTS_TABLE, POSITIONS_TABLE, readCharsets, readTables } from "./catalog.js";
@@ -30,7 +31,7 @@ import { startPosition } from "./start.js";
 import { type Dump, MysqlStream } from "./stream.js";
 import { TableMaps } from "./table-maps.js";
 import { Tracker } from "./tracker.js";
-import { endpointsOf, type MysqlOptions } from "./url.js";
+import { endpointsOf, type MysqlOptions, namingOf } from "./url.js";
 
 /** People number their replicas from 1, or after an address. One from the top quarter is most unlikely to clash. */
 const newServerId = (): number => randomInt(3 * 2 ** 30, 2 ** 32);
@@ -118,6 +119,7 @@ export class MysqlReader implements Reader {
     const tracker = new Tracker({ ...from, gtids: stored.gtids }, from.gtids !== undefined);
     const assembler = new Assembler({
       ...{ charsets, scope, sink, log, signal, tracker },
+      calls: new CallReader(namingOf(context), log),
       identity: server.flavour === "mysql" ? server.identity : context.name,
       // Whoever may create a table elsewhere must not be able to hide a transaction by it.
       marksApplied: ({ schema, name }) =>

@@ -2,15 +2,18 @@ import type { Log } from "../../contracts/log.js";
 import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
-import { qualifiedName, type TableName } from "../../model/table.js";
+import { PRIVATE_SCHEMA } from "../../model/sent.js";
+import { isSameTable, qualifiedName, type TableName } from "../../model/table.js";
 import { OWN_TABLES } from "./catalog.js";
 import { blamingTable } from "./errors.js";
+import { OUTBOX } from "./messaging.js";
 import type { Query } from "./query-event.js";
 import type { Statement } from "./statements.js";
 
 /** No pattern takes the server's own tables. */
 export const SYSTEM_SCHEMAS = ["mysql", "sys", "performance_schema", "information_schema"];
 const NOTHING: ReadonlySet<Operation> = new Set();
+const INSERTS: ReadonlySet<Operation> = new Set(["insert"]);
 
 const keyOf = (table: TableName, { thread }: Query): string => `${thread} ${qualifiedName(table)}`;
 
@@ -35,6 +38,7 @@ export class Scope {
   ) {}
 
   wants(table: TableName): ReadonlySet<Operation> {
+    if (table.schema === PRIVATE_SCHEMA) return this.sink.takesCalls && isSameTable(table, OUTBOX) ? INSERTS : NOTHING;
     return SYSTEM_SCHEMAS.includes(table.schema) || OWN_TABLES.includes(table.name) ? NOTHING : this.sink.wants(table);
   }
 

@@ -1,6 +1,7 @@
 import type { ConnectionOptions } from "node:tls";
 import { z } from "zod";
 import type { ConnectionSettings } from "../../contracts/connection.js";
+import type { Naming } from "../../contracts/reader.js";
 import { suggest } from "../../contracts/spelling.js";
 import { readPem, tlsOptions, tlsSetting } from "../../contracts/tls.js";
 import { RepcastError } from "../../model/errors.js";
@@ -93,4 +94,9 @@ export function endpointsOf(settings: ConnectionSettings<MysqlOptions>): Endpoin
     database: url.database,
     tlsChoices: hasSetting ? [tlsOfSetting(settings, host)] : tlsChoicesOfUrl(given, host, settings.folder),
   }));
+}
+
+export function namingOf(connection: ConnectionSettings<MysqlOptions>): Naming {
+  const database = endpointsOf(connection)[0]?.database ?? "";
+  return { database, defaultSchema: database, foldsCase: false };
 }

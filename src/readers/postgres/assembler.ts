@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ChangeSink } from "../../contracts/reader.js";
 import type { Operation, Row } from "../../model/change.js";
+import { PRIVATE_SCHEMA } from "../../model/sent.js";
 import type { TableShape } from "../../model/table.js";
 import { timeTextOf } from "../../model/text-forms.js";
+import type { CallReader } from "../calls.js";
 import { formatLsn, parseLsn } from "./lsn.js";
 import type { Fence } from "./memo.js";
-import { type LogMessage, type Relation, type RowMessage, undecodable } from "./pgoutput.js";
+import { type EmittedCall, type LogMessage, type Relation, type RowMessage, undecodable } from "./pgoutput.js";
 import { RowReader, type TypeName } from "./relations.js";
+import type { SignedCalls } from "./signed.js";
 import type { ToastFetcher } from "./toast.js";
 
 const MICROSECONDS_TO_2000 = Date.UTC(2000, 0, 1) * 1000;
@@ -22,6 +25,8 @@ export interface AssemblerContext {
   readonly identity: string;
   readonly sink: ChangeSink;
   readonly toast: ToastFetcher;
+  readonly signed: SignedCalls;
+  readonly calls: CallReader;
   /** They may change while it streams, and then count from the next transaction. */
   fences(): readonly Fence[];
   /** Whether the transaction that has this token is left out. */
@@ -89,12 +94,48 @@ export class Assembler {
         break;
       case "message":
         return message.token === undefined ? undefined : this.noteToken(message.token);
+      case "call": {
+        const taking = message.isTransactional ? this.takeCall(message) : this.takeLoneCall(message);
+        if (taking) return taking;
+        break;
+      }
       case "origin":
         break;
       default:
         this.takeRow(message);
     }
     return toast.isFull ? toast.flush(this.xid) : undefined;
+  }
+
+  /** A trigger on a table that Repcast loads may send too, so this is never left out as applied. */
+  private takeCall(message: EmittedCall): Promise<void> | undefined {
+    const { sink, signed, calls, toast } = this.context;
+    const ordinal = this.ordinal++;
+    if (!sink.takesCalls) return undefined;
+    return signed.take(message, this.xid, (call) => {
+      const change = calls.changeOf(call, ordinal);
+      if (change) toast.add(change, 0);
+    });
+  }
+
+  /** A call in the mode `none` is a transaction of its own. A commit's record may begin where its record ends. */
+  private takeLoneCall(message: EmittedCall): Promise<void> | undefined {
+    const { sink, signed, calls, identity } = this.context;
+    if (!sink.takesCalls) return undefined;
+    const { lsn } = message;
+    return signed.take(message, undefined, (call) => {
+      const [change, position] = [calls.changeOf(call, 0), formatLsn(lsn - 1n)];
+      if (!change) return;
+      sink.begin({
+        id: `${identity}:${position}`,
+        xid: "0",
+        position,
+        commitTime: timeTextOf(1000 * (call.atMs ?? 0)),
+      });
+      sink.change(change);
+      this.position = lsn;
+      sink.commit(formatLsn(lsn));
+    });
   }
 
   private async noteToken(token: string): Promise<void> {
@@ -130,6 +171,8 @@ export class Assembler {
   private emit(op: Operation, oid: number, table: TableShape, old: Row | null, row: Row | null): void {
     if (!this.isInTransaction) throw undecodable("a change stands outside any transaction");
     const ordinal = this.ordinal++;
+    // Somebody else's publication may be for all tables.
+    if (table.schema === PRIVATE_SCHEMA) return;
     if (this.isApplied || this.fences.some((fence) => fence.table === oid && fence.operations.includes(op))) return;
     this.context.toast.add({ op, table, ordinal, old, new: row }, oid);
   }

@@ -1,5 +1,6 @@
 import type { SourceTable } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
+import { PRIVATE_SCHEMA } from "../../model/sent.js";
 import { qualifiedName, type TableName, TEXT } from "../../model/table.js";
 import { CHECKPOINTS } from "./applied.js";
 import type { Session } from "./session.js";
@@ -64,7 +65,7 @@ const SELECT_RELATIONS = `
       AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident ELSE false END`)} AS identity
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
-    AND nspname NOT IN ('pg_catalog', 'information_schema')
+    AND nspname NOT IN ('pg_catalog', 'information_schema', '${PRIVATE_SCHEMA}')
     AND (nspname, relname) <> ('${CHECKPOINTS.schema}', '${CHECKPOINTS.name}')`;
 
 const OTHER_KINDS: Readonly<Record<string, string>> = { v: "a view", m: "a materialized view", f: "a foreign table" };

@@ -2,11 +2,12 @@ import type { Patience, ReaderKind } from "../../contracts/reader.js";
 import { RepcastError } from "../../model/errors.js";
 import { type Election, openPrimary } from "../hosts.js";
 import { parseLsn } from "./lsn.js";
-import { optionsSchema, type PostgresOptions } from "./options.js";
+import { lineOn, printedScript } from "./messaging.js";
+import { defaultName, optionsSchema, type PostgresOptions } from "./options.js";
 import { PostgresReader } from "./reader.js";
 import { readServer } from "./server.js";
 import { Session } from "./session.js";
-import { type Endpoint, endpointsOf } from "./url.js";
+import { type Endpoint, endpointsOf, namingOf } from "./url.js";
 
 /** A primary that was replaced, and has come back, is on an earlier timeline. */
 const BY_TIMELINE: Election<Session, number> = {
@@ -26,11 +27,7 @@ const postgres: ReaderKind<PostgresOptions> = {
   options: optionsSchema,
   validate: endpointsOf,
   dialect: "standard",
-  naming: (settings) => ({
-    database: endpointsOf(settings)[0]?.config.database ?? "",
-    defaultSchema: "public",
-    foldsCase: true,
-  }),
+  naming: namingOf,
   since(position) {
     if (!/^[\da-f]{1,8}\/[\da-f]{1,8}$/i.test(position)) return undefined;
     const lsn = parseLsn(position);
@@ -38,6 +35,15 @@ const postgres: ReaderKind<PostgresOptions> = {
   },
   async open(context) {
     return new PostgresReader(await openSession(endpointsOf(context), context), context);
+  },
+  messaging: {
+    scripts: "postgres",
+    printed: (script, statements, connection) =>
+      printedScript(script, statements, endpointsOf(connection)[0]?.config.user ?? ""),
+    async open(connection, signal) {
+      const session = await openSession(endpointsOf(connection), { ...connection, signal });
+      return lineOn(session, connection.options.slot ?? defaultName(connection.name, session.config.database));
+    },
   },
 };
 

@@ -27,6 +27,15 @@ export interface RowMessage {
   readonly new: Value[] | null;
 }
 
+/** What claims to come from `msgsend` or `procevent`. */
+export interface EmittedCall {
+  readonly tag: "call";
+  readonly isTransactional: boolean;
+  /** Where its record ends. */
+  readonly lsn: bigint;
+  readonly content: Buffer;
+}
+
 /** A message of pgoutput's protocol version 1. Times are microseconds since 2000. */
 export type LogMessage =
   | { readonly tag: "begin"; readonly commitLsn: bigint; readonly commitMicros: bigint; readonly xid: number }
@@ -37,12 +46,17 @@ export type LogMessage =
   | { readonly tag: "origin" }
   /** From `pg_logical_emit_message`. It has a token if it says that Repcast applied its transaction. */
   | { readonly tag: "message"; readonly token?: string }
+  | EmittedCall
   | RowMessage;
 
 const code = (letter: string): number => letter.charCodeAt(0);
 const [NULL_VALUE, UNCHANGED_VALUE, TEXT_VALUE] = [code("n"), code("u"), code("t")];
 const LENGTH_BYTES = 4;
 const MAX_TOKEN_BYTES = 64;
+/** A body of 16MB, with room for its envelope. */
+const MAX_CALL_BYTES = 17 * 2 ** 20;
+
+export const CALL_PREFIX = "repcast.message";
 
 export function undecodable(problem: string): RepcastError {
   const remedy = "Nothing was skipped, and the slot keeps its log. Please report this, with PostgreSQL's version.";
@@ -155,8 +169,9 @@ function readRows(tag: RowMessage["tag"], fields: Fields): RowMessage {
 
 function readEmitted(fields: Fields): LogMessage {
   const isTransactional = fields.uint8() === 1;
-  fields.skip(8);
-  const [prefix, content] = [fields.name(), fields.bytes(fields.uint32())];
+  const [lsn, prefix, content] = [fields.uint64(), fields.name(), fields.bytes(fields.uint32())];
+  if (prefix === CALL_PREFIX && content.length <= MAX_CALL_BYTES)
+    return { tag: "call", isTransactional, lsn, content: Buffer.from(content) };
   const isMarker = isTransactional && prefix === APPLIED_PREFIX && content.length <= MAX_TOKEN_BYTES;
   return isMarker ? { tag: "message", token: content.toString("latin1") } : { tag: "message" };
 }

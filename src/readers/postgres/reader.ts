@@ -3,6 +3,7 @@ import type { Browser, Scanner } from "../../contracts/scanner.js";
 import type { Row } from "../../model/change.js";
 import { RepcastError } from "../../model/errors.js";
 import { quoted } from "../../model/table.js";
+import { CallReader } from "../calls.js";
 import { gapIn } from "../gap.js";
 import { passGap, takeOver } from "./adoption.js";
 import { tokenChecker } from "./applied.js";
@@ -23,10 +24,11 @@ import { PostgresScanner } from "./scanner.js";
 import { inspectServer, logsStoredColumns, readServer, type Server, synchronousStandbyError } from "./server.js";
 import type { Session } from "./session.js";
 import { setUp, tearDown } from "./setup.js";
+import { SignedCalls } from "./signed.js";
 import { PostgresStream } from "./stream.js";
 import { ToastFetcher } from "./toast.js";
 import { TypeCatalog } from "./types.js";
-import { endpointsOf } from "./url.js";
+import { endpointsOf, namingOf } from "./url.js";
 import { watch } from "./watch.js";
 
 export class PostgresReader implements Reader<PostgresTable> {
@@ -92,6 +94,8 @@ export class PostgresReader implements Reader<PostgresTable> {
       identity,
       sink,
       toast: new ToastFetcher({ session, facts, sink, signal, isAlways: options.toast === "fetch" }),
+      signed: new SignedCalls(session, context.log),
+      calls: new CallReader(namingOf(context), context.log),
       fences: () => this.fences ?? fences,
       isApplied: context.capturesApplied ? async () => false : tokenChecker(session),
       describe: (relation, typeNames) => shapeOf(relation, typeNames, { session, types }),

@@ -2,6 +2,7 @@ import { userInfo } from "node:os";
 import type { ConnectionOptions } from "node:tls";
 import type { ClientConfig } from "pg";
 import type { ConnectionSettings } from "../../contracts/connection.js";
+import type { Naming } from "../../contracts/reader.js";
 import { suggest } from "../../contracts/spelling.js";
 import { readPem } from "../../contracts/tls.js";
 import { RepcastError } from "../../model/errors.js";
@@ -134,3 +135,9 @@ export function endpointsOf({ url, folder, timeoutMs }: ConnectionSettings<unkno
     tlsChoices: tlsChoices(given, address.host, folder),
   }));
 }
+
+export const namingOf = (connection: ConnectionSettings<unknown>): Naming => ({
+  database: endpointsOf(connection)[0]?.config.database ?? "",
+  defaultSchema: "public",
+  foldsCase: true,
+});

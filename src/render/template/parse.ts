@@ -13,7 +13,7 @@ export interface TemplateSource {
 
 /** Replication Server's `?name!modifier?`, and what can only be a mistyped one. */
 export const PLACEHOLDER =
-  /\?(?:[\p{L}\p{N}_$#@]+!\w+\?|[^?!\s<>"][^?!\n<>"]*!(?:new|old|sys)(?:_raw)?\?|[\p{L}\p{N}_$#@]+!(?:new|old|sys)\b)/giu;
+  /\?(?:[\p{L}\p{N}_$#@]+!\w+\?|[^?!\s<>"][^?!\n<>"]*!(?:new|old|sys|param)(?:_raw)?\?|[\p{L}\p{N}_$#@]+!(?:new|old|sys|param)\b)/giu;
 
 const SYSTEM_VARIABLES = new Map([
   ["rs_origin_commit_time", "commitTime"],
@@ -22,7 +22,7 @@ const SYSTEM_VARIABLES = new Map([
   ["rs_origin_db", "database"],
   ["rs_origin_xact_id", "xid"],
 ]);
-const MODIFIERS = ["new", "old", "sys"];
+const MODIFIERS = ["new", "old", "sys", "param"];
 
 /** The path that a placeholder stands for. */
 export function placeholderPath(placeholder: string): string[] {
@@ -35,6 +35,7 @@ export function placeholderPath(placeholder: string): string[] {
   if (!MODIFIERS.includes(image)) {
     throw new RepcastError("configuration", `${placeholder} has an unknown modifier`, suggest(image, MODIFIERS));
   }
+  if (image === "param") return ["new", name];
   if (image !== "sys") return [image, name];
   const variable = SYSTEM_VARIABLES.get(name.toLowerCase());
   if (variable) return [variable];

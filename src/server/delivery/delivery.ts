@@ -1,3 +1,4 @@
+import { openDestination } from "../../config/subscriptions.js";
 import type { Connector } from "../../contracts/connector.js";
 import { unlessAborted } from "../../contracts/deadline.js";
 import { Redo, Rejection } from "../../contracts/replica.js";
@@ -64,7 +65,7 @@ export class Delivery implements Task {
     const onceKey = source.isGrouped ? outlet.onceKey?.concat(".", queue.id) : outlet.onceKey;
     let connector: Connector | undefined;
     try {
-      const opening = subscription.destination.kind.open({ ...outlet, onceKey, signal: attempt.signal, onBlocked });
+      const opening = openDestination(subscription, { ...outlet, onceKey, signal: attempt.signal, onBlocked });
       connector = await unlessAborted(opening, this.shutdown.stopping);
       this.skimming.abort();
       return await this.deliver(connector, attempt);

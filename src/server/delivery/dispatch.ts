@@ -21,7 +21,8 @@ export function requireNoGap({ cursor }: Post): void {
   if (cursor.gap) throw gapError(cursor.subscription, cursor.gap);
 }
 
-function describe({ id, key, properties }: Message, reason: string): string {
+function describe({ message: { id, key, properties }, changes }: Outgoing, reason: string): string {
+  if (changes[0]?.change.table.role === "endpoint") return `message ${id}: ${reason}`;
   return `${properties.table ? describeRow(properties.table, key) : `transaction ${id}`}: ${reason}`;
 }
 
@@ -86,7 +87,7 @@ export class Dispatch {
         for (const { index, reason, dropped } of receipt.refusals) {
           const sent = rest[index] as Outgoing;
           ledger.confirm(rest.slice(from, index));
-          if (!dropped) this.refused(sent, describe(sent.message, reason));
+          if (!dropped) this.refused(sent, describe(sent, reason));
           ledger.withhold(sent);
           from = index + 1;
         }
@@ -106,8 +107,8 @@ export class Dispatch {
       return await this.watched(this.connector.write(skipped < 0 ? messages : messages.slice(0, skipped)));
     } catch (cause) {
       // Such a refusal is retried for ever, and may be for one message's address alone.
-      const [error, { message, changes }] = [classified(cause), outgoing[0] as Outgoing];
-      if (error.kind === "setup") this.stick(message.id, changes, describe(message, error.message));
+      const [error, first] = [classified(cause), outgoing[0] as Outgoing];
+      if (error.kind === "setup") this.stick(first.message.id, first.changes, describe(first, error.message));
       throw error;
     }
   }

@@ -13,6 +13,7 @@ const nameOf = perShape(qualifiedName);
 
 /** The keys of the rows that a change touches. Undefined where it could be any row of its table. */
 function keysOf({ op, table, old, new: row }: Change): string[] | undefined {
+  if (op === "procedure") return [];
   if (table.key.length === 0) return op === "insert" || op === "snapshot" ? [] : undefined;
   const keys = [old, row].flatMap((image) => (image ? [table.key.map((index) => valueAt(image, index))] : []));
   const isKnown = op !== "truncate" && keys.flat().every((value) => typeof value !== "number");

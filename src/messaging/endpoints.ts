@@ -1,0 +1,48 @@
+import { createHash } from "node:crypto";
+import type { Connector, ConnectorContext, Endpoint } from "../contracts/connector.js";
+import type { Message } from "../model/message.js";
+import { type Database, Office } from "./office.js";
+import type { Parcel } from "./parcel.js";
+
+/** The same connector, for messages whose address is the queue or topic that SQL named. */
+export function addressing(connector: Connector, endpoint: Endpoint<unknown>): Connector {
+  const addressed = (message: Message): Message => ({
+    ...message,
+    address: endpoint.addressOf(message.address, message.key),
+  });
+  return {
+    journal: connector.journal,
+    write: (messages) => connector.write(messages.map(addressed)),
+    sizeLimit: (address) => connector.sizeLimit(endpoint.addressOf(address, null)),
+    verify: (address) => connector.verify(endpoint.addressOf(address, null)),
+    close: () => connector.close(),
+  };
+}
+
+function parcelOf(message: Message): Parcel {
+  const { id, key, contentType, body, isBinary, properties, types, headers, address, generation = 0 } = message;
+  const digest = createHash("sha256").update(`${id} ${generation}`).digest();
+  return { digest, id, key, contentType, body, isBinary, properties, types, headers, place: address };
+}
+
+/** Writes to another database's queue tables, which drop repeats by themselves. */
+export async function openTransfer(
+  database: Database,
+  { onceKey = "", signal }: ConnectorContext<unknown, unknown>,
+): Promise<Connector> {
+  const office = await Office.open(database, signal);
+  await office.requireInstalled().catch(async (error: unknown) => {
+    await office.close();
+    throw error;
+  });
+  return {
+    async write(messages) {
+      await office.transfer(onceKey, messages.map(parcelOf));
+      return { settled: messages.length, refusals: [] };
+    },
+    sizeLimit: async () => Number.POSITIVE_INFINITY,
+    // A queue is created when it is first named.
+    verify: async () => {},
+    close: () => office.close(),
+  };
+}
