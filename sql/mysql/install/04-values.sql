@@ -1,0 +1,69 @@
+CREATE FUNCTION IF NOT EXISTS repcast_private.now_ms() RETURNS BIGINT
+NO SQL SQL SECURITY INVOKER
+RETURN TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000$$
+
+CREATE FUNCTION IF NOT EXISTS repcast_private.hash_of(given LONGTEXT) RETURNS BINARY(16)
+DETERMINISTIC SQL SECURITY INVOKER
+RETURN UNHEX(LEFT(SHA2(given, 256), 32))$$
+
+-- The text of a JSON scalar. JSON_UNQUOTE alone gives 'null' for a null.
+CREATE FUNCTION IF NOT EXISTS repcast_private.text_at(document LONGTEXT, json_path TEXT) RETURNS LONGTEXT
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  DECLARE item LONGTEXT DEFAULT JSON_EXTRACT(document, json_path);
+  RETURN IF(item = 'null', NULL, JSON_UNQUOTE(item));
+END$$
+
+-- A JSON number forced into a range, or NULL for anything else.
+CREATE FUNCTION IF NOT EXISTS repcast_private.clamped(item LONGTEXT, lowest BIGINT, highest BIGINT) RETURNS BIGINT
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  IF item IS NULL OR item NOT REGEXP '^-?[0-9]' THEN RETURN NULL; END IF;
+  RETURN GREATEST(lowest, LEAST(highest, CAST(item AS DOUBLE)));
+END$$
+
+-- NULL unless the bytes are UTF-8.
+CREATE FUNCTION IF NOT EXISTS repcast_private.text_of(bytes LONGBLOB) RETURNS LONGTEXT
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  DECLARE decoded LONGTEXT;
+  DECLARE EXIT HANDLER FOR 1300, 1366 RETURN NULL;
+  SET decoded = bytes;
+  RETURN decoded;
+END$$
+
+CREATE FUNCTION IF NOT EXISTS repcast_private.is_json_object(given LONGTEXT) RETURNS BOOLEAN
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  -- MySQL's JSON_VALID raises an error for a document that is too deep.
+  DECLARE EXIT HANDLER FOR 3157 RETURN FALSE;
+  IF JSON_VALID(given) IS NOT TRUE THEN RETURN FALSE; END IF;
+  RETURN JSON_TYPE(given) = 'OBJECT';
+END$$
+
+-- A property's value as JSON.
+CREATE FUNCTION IF NOT EXISTS repcast_private.property_of(envelope LONGTEXT, name LONGTEXT) RETURNS LONGTEXT
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  DECLARE all_names LONGTEXT;
+  DECLARE place INT DEFAULT 0;
+  IF LENGTH(name) = CHAR_LENGTH(name) THEN
+    RETURN JSON_EXTRACT(envelope, CONCAT('$.properties.', JSON_QUOTE(name)));
+  END IF;
+  -- MariaDB's paths miss a key that is spelt with \u escapes.
+  SET all_names = JSON_KEYS(envelope, '$.properties');
+  WHILE place < JSON_LENGTH(all_names) DO
+    IF HEX(JSON_UNQUOTE(JSON_EXTRACT(all_names, CONCAT('$[', place, ']')))) = HEX(name) THEN
+      RETURN JSON_EXTRACT(JSON_EXTRACT(envelope, '$.properties.*'), CONCAT('$[', place, ']'));
+    END IF;
+    SET place = place + 1;
+  END WHILE;
+  RETURN NULL;
+END$$
+
+CREATE FUNCTION IF NOT EXISTS repcast_private.is_integer(item LONGTEXT) RETURNS BOOLEAN
+DETERMINISTIC SQL SECURITY INVOKER
+BEGIN
+  IF item NOT REGEXP '^-?[0-9]{1,19}\\z' THEN RETURN FALSE; END IF;
+  RETURN CAST(item AS DECIMAL(19)) BETWEEN -9223372036854775808 AND 9223372036854775807;
+END$$
