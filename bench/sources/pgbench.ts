@@ -13,7 +13,10 @@ export async function runPgbench({ database }: Source, args: readonly string[]):
 
 /** Runs `pgbench`'s clients for so long, and tells what they achieved. */
 export async function putLoad(source: Source, seconds: number, args: readonly string[]): Promise<Load> {
-  const output = await runPgbench(source, ["--no-vacuum", "--protocol=prepared", `--time=${seconds}`, ...args]);
+  return loadIn(await runPgbench(source, ["--no-vacuum", "--protocol=prepared", `--time=${seconds}`, ...args]));
+}
+
+export function loadIn(output: string): Load {
   const transactions = Number(/actually processed: (\d+)/.exec(output)?.[1]);
   const transactionsPerSecond = Number(/^tps = ([\d.]+)/m.exec(output)?.[1]);
   if (transactions > 0 && transactionsPerSecond > 0) return { transactions, transactionsPerSecond };

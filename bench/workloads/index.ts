@@ -1,6 +1,7 @@
 import { apply } from "./apply.js";
 import { mysql, mysqlSnapshot, postgres, postgresSnapshot, singleRow, wide } from "./backlogs.js";
 import { latency } from "./latency.js";
+import { msgrecv, msgsend } from "./messaging.js";
 import { pgbench } from "./pgbench.js";
 import { artemis, rabbitmq } from "./queues.js";
 import { hugeTransaction, subscriptions, tables, tenfold } from "./scale.js";
@@ -19,6 +20,8 @@ export const WORKLOADS: readonly Workload[] = [
   rabbitmq,
   artemis,
   apply,
+  msgsend,
+  msgrecv,
   tables,
   subscriptions,
   tenfold,

@@ -55,7 +55,8 @@ export async function lineOn(session: Session, agent: string): Promise<Line> {
       const status = await readLogStatus(session, await readServer(session));
       if (!status.logs(PRIVATE_SCHEMA)) throw unlogged(PRIVATE_SCHEMA);
     },
-    hasWaitingMessages: async () => (await session.rows("SELECT 1 FROM repcast.messages LIMIT 1")).length > 0,
+    hasWaitingMessages: async () =>
+      (await session.rows("SELECT 1 FROM repcast.messages WHERE state <> 'received' LIMIT 1")).length > 0,
     async run(statements) {
       for (const statement of statements) await session.rows(statement);
     },

@@ -57,7 +57,8 @@ export async function lineOn(session: Session, agent: string): Promise<Line> {
       (await hasAgentRoutine(session, "agent_version"))
         ? Number(await callAgentRoutine(session, "agent_version", []))
         : undefined,
-    hasWaitingMessages: async () => (await session.rows("SELECT FROM repcast.messages LIMIT 1")).length > 0,
+    hasWaitingMessages: async () =>
+      (await session.rows("SELECT FROM repcast.messages WHERE state <> 'received' LIMIT 1")).length > 0,
     async run(statements) {
       for (const statement of ["BEGIN", ...statements, "COMMIT"]) await session.rows(statement);
     },
