@@ -105,14 +105,14 @@ export const configSchema = z.strictObject({
   functionStrings: text.optional(),
   connections: z.record(name, connection),
   subscriptions: z.record(name, subscriptionSchema).default({}),
-  messaging: z.record(name, messagingSchema).default({}),
+  messaging: z.record(name, messagingSchema.prefault({})).default({}),
 });
 
 /** The little that `tail`, `status` and `drop` need. They work without the passwords in the environment. */
 export const outlineSchema = z.looseObject({
   data,
   subscriptions: z.record(z.string(), z.unknown()).default({}),
-  messaging: z.record(z.string(), z.looseObject({ endpoints })).default({}),
+  messaging: z.record(z.string(), z.looseObject({ endpoints }).prefault({})).default({}),
 });
 
 export type ConnectionEntry = z.output<typeof connection>;

@@ -37,7 +37,9 @@ test("format 1 is read whole, and left as it is, by a command that only reads", 
   const folder = ofFormat(1);
   const before = readFileSync(join(folder, "queue.db"));
   peek(folder, expectWhole);
-  expect(readStatus({ dataFolder: folder, messagingNames: [], subscriptionNames: [] }).subscriptions).toMatchObject([{ backlog: 2 }]);
+  expect(readStatus({ dataFolder: folder, messagingNames: [], subscriptionNames: [] }).subscriptions).toMatchObject([
+    { backlog: 2 },
+  ]);
   expect(readFileSync(join(folder, "queue.db")).equals(before)).toBe(true);
 });
 
