@@ -116,7 +116,8 @@ onBothServers(({ open }) => {
       properties,
       headers,
     });
-    expect((await sql.browse(queue)).map(essence)).toEqual(messages.map(essence));
+    const expected = messages.map((message) => essence({ ...message, body: message.body ?? "" }));
+    expect((await sql.browse(queue)).map(essence)).toEqual(expected);
   });
 
   test("a message with a fault or an unusable place goes to the exception queue", async () => {
@@ -174,15 +175,19 @@ onBothServers(({ open }) => {
     const [subscription, local] = [await agent.subscribe(`${bus}?topic=t`), localQueue()];
     const topicFeed = (await agent.feeds(bus))[1]?.id;
     await agent.agent("deposit", id, "", [arrival("a")]);
-    await agent.send("expiring", local, { ttl: 30 });
-    await user.rows("BEGIN");
-    expect([await user.receive(queue), await user.receive(local)]).toEqual(["a", "expiring"]);
+    await user.rows("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; BEGIN");
+    expect(await user.receive(queue)).toBe("a");
+    await agent.shiftClock(-3600);
+    await user.shiftClock(-3500);
+    // By the real clock it has expired, so another test's sweep may get to it first.
+    do await agent.send("expiring", local, { ttl: 600 });
+    while ((await user.receive(local)) === null);
     await user.rows("CALL repcast.msgunsubscribe(?, FALSE)", subscription);
 
     await agent.agent("announce", bus, [{ name: bus, kind: "bus" }]);
     for (const feed of [id, topicFeed]) await agent.agent("deposit", feed, "1", [arrival("b")]);
     await agent.agent("note_feed", topicFeed, true, null);
-    await agent.skipAhead(31);
+    await agent.shiftClock(0);
     await agent.agent("sweep");
     expect(await agent.feeds(bus)).toMatchObject([{ waiting: 2 }, { waiting: 1, isRemoved: false }]);
   });

@@ -1,6 +1,6 @@
 import { type Connection, createConnection } from "mysql2/promise";
-import { afterEach, beforeAll, describe } from "vitest";
-import { uniqueName } from "../../tools/scratch/database.js";
+import { afterEach, beforeAll, describe, onTestFinished } from "vitest";
+import { ScratchDatabase, uniqueName } from "../../tools/scratch/database.js";
 import { installOnce } from "./mysql-install.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests assert on whatever shape the server gives
@@ -61,15 +61,10 @@ export class Session {
     return this.value("SELECT repcast.msgheader(?)", name);
   }
 
-  async subscribe(topic: string, options: object | null = null): Promise<string> {
+  async subscribe(topic: string, options: { selector?: string; durable?: boolean } = {}): Promise<string> {
     const name = uniqueName("subscription");
-    await this.rows(
-      "CALL repcast.msgadmin('register', ?, ?, ?); CALL repcast.msgsubscribe(?)",
-      name,
-      topic,
-      options,
-      name,
-    );
+    await this.rows("CALL repcast.msgadmin('register', ?, ?, ?, ?)", name, topic, options.selector, options.durable);
+    await this.rows("CALL repcast.msgsubscribe(?)", name);
     return name;
   }
 
@@ -92,8 +87,8 @@ export class Session {
     return JSON.parse(await this.agent("feeds", agent, prefetch));
   }
 
-  /** Moves the session's clock this many seconds past the real one, and stops it there. */
-  async skipAhead(seconds: number): Promise<void> {
+  /** Moves the session's clock this many seconds from the real one, and stops it there. */
+  async shiftClock(seconds: number): Promise<void> {
     await this.rows("SET timestamp = DEFAULT; SET timestamp = UNIX_TIMESTAMP(SYSDATE(6)) + ?", seconds);
   }
 }
@@ -116,6 +111,8 @@ export interface Suite {
   readonly isMariadb: boolean;
   /** A session that ends with the test. */
   open(url?: string): Promise<Session>;
+  /** A session in a database of its own, which is dropped after the test. */
+  openScratch(): Promise<Session>;
 }
 
 /** Without a URL, the driver would try whatever listens on its default port. */
@@ -141,6 +138,11 @@ export function onBothServers(declare: (suite: Suite) => void): void {
       sessions.push(session);
       return session;
     }
-    declare({ url, isMariadb: name === "MariaDB", open });
+    async function openScratch(): Promise<Session> {
+      const database = await ScratchDatabase.create(url);
+      onTestFinished(() => database.drop());
+      return open(database.url);
+    }
+    declare({ url, isMariadb: name === "MariaDB", open, openScratch });
   });
 }

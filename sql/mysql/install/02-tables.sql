@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS repcast_private.queues (
   address VARCHAR(340) NOT NULL PRIMARY KEY,
   exception_queue VARCHAR(340),
   retention_ms BIGINT,
-  typed_view VARCHAR(64)
+  view_name VARCHAR(64)
 ) ENGINE = InnoDB$$
 
 CREATE TABLE IF NOT EXISTS repcast_private.messages (
@@ -52,7 +52,10 @@ CREATE TABLE IF NOT EXISTS repcast_private.history (
   address VARCHAR(340) NOT NULL,
   subscription VARCHAR(200),
   message BIGINT NOT NULL,
+  reason LONGTEXT,
+  origin VARCHAR(340),
   received_at BIGINT NOT NULL,
+  received_by TEXT NOT NULL,
   kept_until BIGINT NOT NULL,
   KEY by_age (kept_until),
   KEY by_message (message)
@@ -72,6 +75,7 @@ CREATE TABLE IF NOT EXISTS repcast_private.subscriptions (
   selector TEXT,
   program MEDIUMTEXT,
   is_durable BOOLEAN NOT NULL,
+  is_subscribed BOOLEAN NOT NULL DEFAULT FALSE,
   token CHAR(32),
   KEY by_address (address),
   KEY by_token (token)

@@ -54,6 +54,7 @@ BEGIN
   IF LENGTH(given) > 32768 OR JSON_LENGTH(given) > 200 THEN
     CALL refuse('A message has at most 200 properties, and 32KB of them. Put the rest in the body.');
   END IF;
+  IF JSON_CONTAINS_PATH(given, 'one', '$.""') THEN CALL refuse('A property has an empty name. Give it one.'); END IF;
   -- With each text emptied, any further bracket opens a nested value.
   SET items = REGEXP_REPLACE(SUBSTRING(given, 2), '"(?:[^"\\\\]++|\\\\.)*+"', '');
   IF items REGEXP '[\\[{]' THEN

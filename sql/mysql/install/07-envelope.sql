@@ -2,8 +2,8 @@ CREATE FUNCTION IF NOT EXISTS repcast_private.priority_option(options LONGTEXT, 
 DETERMINISTIC SQL SECURITY INVOKER
 BEGIN
   DECLARE item LONGTEXT DEFAULT JSON_UNQUOTE(JSON_EXTRACT(options, '$.priority'));
-  IF kind = 'bus' AND item NOT REGEXP '^[0-9]\\z' THEN
-    CALL refuse('The priority on a bus must be a whole number from 0 to 9.');
+  IF kind IN ('bus', 'file') AND item NOT REGEXP '^[0-9]\\z' THEN
+    CALL refuse(CONCAT('The priority for a ', kind, ' must be a whole number from 0 to 9.'));
   ELSEIF item NOT REGEXP '^-?[0-9]{1,9}\\z' THEN
     CALL refuse('The priority must be a whole number of at most 9 digits.');
   END IF;
@@ -19,6 +19,9 @@ BEGIN
   CALL resolve_endpoint(endpoint, address, kind, place);
   IF place IS NULL THEN CALL refuse('The option reply_to names a file. Give a queue or a topic.'); END IF;
   IF SUBSTRING_INDEX(address, '?', 1) = alias THEN RETURN place_of(address); END IF;
+  IF kind = 'local' THEN
+    CALL refuse('The option reply_to is local, which this message''s receiver cannot reach. Name a queue or a topic on a bus.');
+  END IF;
   RETURN JSON_SET(place_of(address), '$.connection', SUBSTRING_INDEX(address, '?', 1));
 END$$
 

@@ -12,7 +12,8 @@ BEGIN
   SET rest = REGEXP_REPLACE(rest, '^[ \\t\\r\\n\\f]+', '');
   SET token = COALESCE(REGEXP_SUBSTR(rest, CONCAT(
     '^(?:''(?:[^'']++|'''')*+''|"(?:[^"]++|"")++"|[\\p{L}_$][\\p{L}\\p{N}_$]*+',
-    '|(?:[0-9]++\\.?+[0-9]*+|\\.[0-9]++)(?:[eE][-+]?[0-9]++)?+(?![\\p{L}_$.])|<>|<=|>=|[-+*/=<>(),])')), '');
+    '|(?:[0-9]++[lL]|(?:[0-9]++\\.?+[0-9]*+|\\.[0-9]++)(?:[eE][-+]?[0-9]++)?+[fFdD]?+)(?![\\p{L}\\p{N}_$.])',
+    '|<>|<=|>=|[-+*/=<>(),])')), '');
   IF token = '' AND LENGTH(rest) > 0 THEN CALL refuse_selector('an unclosed quote or a stray character', rest); END IF;
   SET rest = SUBSTRING(rest, CHAR_LENGTH(token) + 1);
 END$$
@@ -36,13 +37,15 @@ END$$
 CREATE FUNCTION IF NOT EXISTS repcast_private.operand_step(token TEXT) RETURNS TEXT
 DETERMINISTIC SQL SECURITY INVOKER
 BEGIN
-  DECLARE EXIT HANDLER FOR 1292, 1690, 1264 CALL refuse_selector('a number is too large', token);
+  DECLARE number DOUBLE;
   IF LEFT(token, 1) = '''' THEN RETURN CONCAT('s:', HEX(unquoted(token))); END IF;
   IF LEFT(token, 1) = '"' THEN RETURN CONCAT('p:', HEX(unquoted(token))); END IF;
-  IF token REGEXP '^[0-9]{1,19}\\z' THEN RETURN CONCAT('i:', token); END IF;
   IF token REGEXP '^[0-9.]' THEN
-    SET token = CONCAT('d:', CAST(token AS DOUBLE));
-    RETURN token;
+    SET token = REGEXP_REPLACE(token, '[lLfFdD]', '');
+    IF token REGEXP '^[0-9]{1,19}\\z' THEN RETURN CONCAT('i:', token); END IF;
+    SET number = as_double(token);
+    IF number IS NULL THEN CALL refuse_selector('a number is too large', token); END IF;
+    RETURN CONCAT('d:', number);
   END IF;
   IF token NOT REGEXP '^[\\p{L}_$]'
     OR UPPER(token) IN ('AND', 'OR', 'NOT', 'BETWEEN', 'IN', 'LIKE', 'ESCAPE', 'IS', 'NULL') THEN

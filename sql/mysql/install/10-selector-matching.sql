@@ -73,6 +73,7 @@ BEGIN
       SET below = CONCAT(top, ' ', below), top = value_of(property_of(envelope, UNHEX(argument)));
     ELSEIF operator = 'h' THEN
       SET below = CONCAT(top, ' ', below), top = value_of(JSON_EXTRACT(envelope, argument));
+      IF top = 'u' AND argument = '$.headers.priority' THEN SET top = 'i:4'; END IF;
     ELSEIF operator IN ('minus', 'plus') THEN
       SET top = calculate('i:0', IF(operator = 'minus', '-', '+'), top);
     ELSEIF operator = 'null' THEN

@@ -1,24 +1,22 @@
--- Puts a stored message in a line. Its delay counts from when it was sent, and its expiry from the delay's end.
+-- Puts a stored message in a line. Its expiry counts from the end of its delay, and its priority is 4 by default.
 CREATE PROCEDURE IF NOT EXISTS repcast_private.add_delivery(
   line TEXT, message BIGINT, envelope LONGTEXT, is_local BOOLEAN, is_shared BOOLEAN)
 SQL SECURITY INVOKER
 BEGIN
   DECLARE headers LONGTEXT DEFAULT JSON_EXTRACT(envelope, '$.headers');
   DECLARE visible_at BIGINT DEFAULT now_ms();
-  DECLARE sent_at, delay_ms, expires_at BIGINT;
+  DECLARE expires_at BIGINT;
   DECLARE urgency INT;
   DECLARE group_key BINARY(16);
   IF headers <> '{}' THEN
-    SET sent_at = COALESCE(clamped(JSON_EXTRACT(envelope, '$.sentAtMs'), 0, visible_at), visible_at);
-    SET delay_ms = COALESCE(clamped(JSON_EXTRACT(headers, '$.delayMs'), 0, 1e13), 0);
-    SET expires_at = sent_at + delay_ms + NULLIF(clamped(JSON_EXTRACT(headers, '$.timeToLiveMs'), 0, 1e13), 0);
-    SET visible_at = GREATEST(visible_at, sent_at + delay_ms);
+    SET visible_at = visible_at + COALESCE(clamped(JSON_EXTRACT(headers, '$.delayMs'), 0, 3e12), 0);
+    SET expires_at = visible_at + NULLIF(clamped(JSON_EXTRACT(headers, '$.timeToLiveMs'), 0, 3e12), 0);
     SET group_key = hash_of(CONCAT(line, ' ', text_at(headers, '$.group')));
     -- A bus has applied its own meaning of priority, so its messages keep their order of arrival.
     IF is_local THEN SET urgency = clamped(JSON_EXTRACT(headers, '$.priority'), -2147483648, 2147483647); END IF;
   END IF;
   INSERT INTO deliveries (line, urgency, visible_at, expires_at, group_key, message, is_shared)
-  VALUES (line, COALESCE(urgency, 0), visible_at, expires_at, group_key, message, is_shared);
+  VALUES (line, COALESCE(urgency, 4), visible_at, expires_at, group_key, message, is_shared);
 END$$
 
 CREATE PROCEDURE IF NOT EXISTS repcast_private.add_exception(
@@ -28,7 +26,7 @@ BEGIN
   DECLARE line TEXT;
   SELECT COALESCE(MAX(q.exception_queue), 'local?queue=exceptions') INTO line FROM queues q WHERE q.address = origin;
   INSERT INTO deliveries (line, urgency, visible_at, message, is_shared, reason, origin)
-  VALUES (line, 0, now_ms(), message, is_shared, reason, origin);
+  VALUES (line, 4, now_ms(), message, is_shared, reason, origin);
 END$$
 
 -- Stores the message once, for all the subscriptions that select it.

@@ -40,34 +40,37 @@ CREATE PROCEDURE IF NOT EXISTS repcast_private.read_delivery(
 SQL SECURITY INVOKER
 BEGIN
   DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
-  SELECT JSON_SET(m.envelope, '$.address', address, '$.reason', d.reason, '$.origin', d.origin), m.body
+  SELECT JSON_SET(m.envelope,
+    '$.endpoint', address, '$.expiresAtMs', d.expires_at, '$.reason', d.reason, '$.origin', d.origin), m.body
   INTO envelope, body
   FROM deliveries d JOIN messages m ON m.id = d.message WHERE d.id = delivery;
 END$$
 
--- Adds a message to a JSON array, unless that would be too long for the server or pass 16MB.
+-- Adds a message to the items of a JSON array, unless that would be too long for the server or pass 16MB.
 CREATE PROCEDURE IF NOT EXISTS repcast_private.add_to_batch(
-  INOUT batch LONGTEXT, envelope LONGTEXT, body LONGBLOB, OUT fits BOOLEAN)
+  INOUT batch LONGBLOB, envelope LONGTEXT, body LONGBLOB, OUT fits BOOLEAN)
 SQL SECURITY INVOKER
 BEGIN
   DECLARE item LONGTEXT;
+  DECLARE room BIGINT DEFAULT COALESCE(LEAST(@@max_allowed_packet, 16777216) - LENGTH(batch) - 1, @@max_allowed_packet);
   DECLARE EXIT HANDLER FOR 1301 SET fits = FALSE;
   SET item = IF(text_at(envelope, '$.isBinary') = 'true', REPLACE(TO_BASE64(body), '\n', ''), text_of(body));
-  SET item = JSON_SET(JSON_REMOVE(envelope, '$.endpoint', '$.place'), '$.body', item);
-  SET fits = (LENGTH(batch) + LENGTH(item) < IF(batch = '[]', @@max_allowed_packet, LEAST(@@max_allowed_packet, 16777216)) - 1) IS TRUE;
-  IF fits THEN SET batch = CONCAT(LEFT(batch, CHAR_LENGTH(batch) - 1), IF(batch = '[]', '', ','), item, ']'); END IF;
+  SET item = JSON_SET(JSON_REMOVE(envelope, '$.place'), '$.body', item);
+  SET fits = (LENGTH(item) + 2 <= room) IS TRUE;
+  IF fits THEN SET batch = CONCAT_WS(',', batch, item); END IF;
 END$$
 
 CREATE PROCEDURE IF NOT EXISTS repcast_private.remove_received(
-  delivery BIGINT, message BIGINT, is_shared BOOLEAN, address TEXT, subscription TEXT)
+  delivery BIGINT, message BIGINT, is_shared BOOLEAN, address TEXT, subscription TEXT, envelope LONGTEXT)
 SQL SECURITY INVOKER
 BEGIN
   DECLARE retention_ms BIGINT;
   SELECT MAX(q.retention_ms) INTO retention_ms FROM queues q WHERE q.address = address;
   IF retention_ms > 0 THEN
     DELETE FROM deliveries WHERE deliveries.id = delivery;
-    INSERT INTO history (delivery, address, subscription, message, received_at, kept_until)
-    VALUES (delivery, address, subscription, message, now_ms(), now_ms() + retention_ms);
+    INSERT INTO history (delivery, address, subscription, message, reason, origin, received_at, received_by, kept_until)
+    VALUES (delivery, address, subscription, message, text_at(envelope, '$.reason'), text_at(envelope, '$.origin'),
+      now_ms(), USER(), now_ms() + retention_ms);
   ELSE
     CALL discard(delivery, message, is_shared);
   END IF;
@@ -83,7 +86,7 @@ BEGIN
   DECLARE urgency, visible_at, delivery, message BIGINT;
   DECLARE is_shared, fits, has_own_transaction BOOLEAN DEFAULT FALSE;
   DECLARE candidate LONGTEXT;
-  DECLARE batch LONGTEXT DEFAULT '[]';
+  DECLARE batch LONGBLOB;
   DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
     IF has_own_transaction THEN ROLLBACK AND NO CHAIN NO RELEASE; END IF;
     RESIGNAL;
@@ -107,14 +110,21 @@ BEGIN
     IF form IN ('batch', 'browse') THEN
       CALL add_to_batch(batch, candidate, result, fits);
       IF NOT fits AND envelope IS NOT NULL THEN LEAVE candidates; END IF;
-      IF NOT fits THEN CALL refuse('The next message is too large for a batch. Receive it alone, or raise max_allowed_packet.'); END IF;
-    ELSEIF form = 'text' AND result IS NOT NULL AND text_of(result) IS NULL THEN
-      CALL refuse('The next message is not UTF-8 text. Receive it with msgrecv_bytes or msgconsume_bytes.');
+      IF NOT fits THEN
+        CALL refuse('The next message is too large for a batch. Receive it alone, or raise max_allowed_packet.');
+      END IF;
+    ELSEIF form = 'text' AND JSON_CONTAINS(candidate, 'true', '$.isBinary') THEN
+      IF LENGTH(result) * 2 + 2 > @@max_allowed_packet THEN
+        CALL refuse('The next message is too large to give in hex. Receive it with msgrecv_bytes or msgconsume_bytes.');
+      END IF;
+      SET result = CONCAT('\\x', LOWER(HEX(result)));
     END IF;
-    IF form <> 'browse' THEN CALL remove_received(delivery, message, is_shared, address, subscription); END IF;
+    IF form <> 'browse' THEN
+      CALL remove_received(delivery, message, is_shared, address, subscription, candidate);
+    END IF;
     SET envelope = candidate, most = most - 1;
   END WHILE;
 
   IF has_own_transaction THEN COMMIT AND NO CHAIN NO RELEASE; END IF;
-  IF form IN ('batch', 'browse') THEN SET result = batch; END IF;
+  IF form IN ('batch', 'browse') THEN SET result = CONCAT('[', COALESCE(batch, ''), ']'); END IF;
 END$$

@@ -36,10 +36,11 @@ BEGIN
   DECLARE kind, place TEXT;
   SET is_new_tap = FALSE;
   IF accepts = 'subscription' OR (accepts = 'either' AND is_name(source)) THEN
-    SELECT MAX(s.address), CONCAT('#', MAX(s.token)) INTO address, line FROM subscriptions s WHERE s.name = source;
+    SELECT MAX(s.address), CONCAT('#', MAX(IF(s.is_subscribed, s.token, NULL))) INTO address, line
+    FROM subscriptions s WHERE s.name = source;
     IF address IS NULL THEN CALL refuse_subscription(source); END IF;
     IF line IS NULL THEN
-      CALL refuse(CONCAT('The subscription ', quoted(source), ' is not active. Call msgsubscribe first.'));
+      CALL refuse(CONCAT('The subscription ', quoted(source), ' is not subscribed. Call msgsubscribe first.'));
     END IF;
   ELSE
     CALL resolve_source(source, address, kind, place);

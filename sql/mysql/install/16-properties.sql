@@ -8,10 +8,18 @@ CREATE FUNCTION IF NOT EXISTS repcast.msgpropcount() RETURNS INT
 NO SQL
 RETURN COALESCE(JSON_LENGTH(@repcast_received, '$.properties'), 0)$$
 
+-- Counts from 1, in the order of the names' bytes.
 CREATE FUNCTION IF NOT EXISTS repcast.msgpropname(ordinal INT) RETURNS LONGTEXT CHARSET utf8mb4
-NO SQL
-RETURN IF(ordinal >= 1,
-  repcast_private.text_at(JSON_KEYS(@repcast_received, '$.properties'), CONCAT('$[', ordinal - 1, ']')), NULL)$$
+READS SQL DATA
+BEGIN
+  DECLARE all_names, name LONGTEXT CHARSET utf8mb4;
+  DECLARE skipped INT;
+  IF (ordinal BETWEEN 1 AND repcast.msgpropcount()) IS NOT TRUE THEN RETURN NULL; END IF;
+  SET all_names = JSON_KEYS(@repcast_received, '$.properties'), skipped = ordinal - 1;
+  SELECT p.name INTO name FROM JSON_TABLE(all_names, '$[*]' COLUMNS (name LONGTEXT CHARSET utf8mb4 PATH '$')) p
+  ORDER BY CAST(LEFT(p.name, 255) AS BINARY) LIMIT skipped, 1;
+  RETURN name;
+END$$
 
 CREATE FUNCTION IF NOT EXISTS repcast.msgpropvalue(name LONGTEXT CHARSET utf8mb4) RETURNS LONGTEXT CHARSET utf8mb4
 NO SQL
@@ -41,24 +49,25 @@ RETURN CONCAT(
 
 CREATE FUNCTION IF NOT EXISTS repcast_private.header_of(envelope LONGTEXT, name LONGTEXT) RETURNS LONGTEXT
 DETERMINISTIC SQL SECURITY INVOKER
-CASE REPLACE(LOWER(name), '_', '')
-  WHEN 'messageid' THEN RETURN text_at(envelope, '$.id');
-  WHEN 'timestamp' THEN
-    RETURN TIMESTAMP '1970-01-01 00:00:00'
-      + INTERVAL clamped(JSON_EXTRACT(envelope, '$.sentAtMs'), 0, 25e13) * 1000 MICROSECOND;
+-- The first two are ASE's spellings.
+CASE CASE LOWER(name) WHEN 'messageid' THEN 'id' WHEN 'timestamp' THEN 'sentat' ELSE REPLACE(LOWER(name), '_', '') END
+  WHEN 'id' THEN RETURN text_at(envelope, '$.id');
+  WHEN 'sentat' THEN RETURN time_of(clamped(JSON_EXTRACT(envelope, '$.sentAtMs'), 0, 25e13));
   WHEN 'priority' THEN RETURN text_at(envelope, '$.headers.priority');
+  WHEN 'expiresat' THEN RETURN time_of(text_at(envelope, '$.expiresAtMs'));
   WHEN 'ttl' THEN RETURN CAST(text_at(envelope, '$.headers.timeToLiveMs') AS DOUBLE) / 1000;
   WHEN 'correlation' THEN RETURN text_at(envelope, '$.headers.correlation');
   WHEN 'replyto' THEN
-    RETURN reply_endpoint(envelope, COALESCE(text_at(envelope, '$.origin'), text_at(envelope, '$.address')));
+    RETURN reply_endpoint(envelope, COALESCE(text_at(envelope, '$.origin'), text_at(envelope, '$.endpoint')));
   WHEN 'type' THEN RETURN text_at(envelope, '$.headers.type');
   WHEN 'key' THEN RETURN text_at(envelope, '$.key');
   WHEN 'messagegroup' THEN RETURN text_at(envelope, '$.headers.group');
   WHEN 'contenttype' THEN RETURN text_at(envelope, '$.contentType');
   WHEN 'reason' THEN RETURN text_at(envelope, '$.reason');
   WHEN 'origin' THEN RETURN text_at(envelope, '$.origin');
+  WHEN 'retries' THEN CALL refuse('This server cannot count a rollback, so it has no header retries.');
   WHEN 'redelivered' THEN CALL refuse('This server cannot count a rollback, so it has no header redelivered.');
-  ELSE CALL refuse(CONCAT('Unknown header ', quoted(name), '. Give messageid, timestamp, priority, ttl, correlation, ',
+  ELSE CALL refuse(CONCAT('Unknown header ', quoted(name), '. Give id, sent_at, expires_at, priority, ttl, correlation, ',
     'reply_to, type, key, message_group, content_type, reason or origin.'));
 END CASE$$
 

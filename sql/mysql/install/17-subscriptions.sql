@@ -12,11 +12,12 @@ BEGIN
   IF NOT is_known THEN CALL refuse_subscription(name); END IF;
 END$$
 
-CREATE PROCEDURE IF NOT EXISTS repcast_private.register(name LONGTEXT, endpoint LONGTEXT, options LONGTEXT)
+CREATE PROCEDURE IF NOT EXISTS repcast_private.register(
+  name LONGTEXT, endpoint LONGTEXT, selector LONGTEXT, is_durable BOOLEAN)
 SQL SECURITY INVOKER
 BEGIN
-  DECLARE address, kind, place, selector, durable TEXT;
-  DECLARE program MEDIUMTEXT;
+  DECLARE address, kind, place TEXT;
+  DECLARE program MEDIUMTEXT DEFAULT compile_selector(selector);
   DECLARE is_same BOOLEAN;
   IF NOT is_name(name) THEN
     CALL refuse(CONCAT('Bad subscription name ', quoted(name), '. Take up to 200 of A-Z a-z 0-9 . _ -'));
@@ -25,27 +26,49 @@ BEGIN
   IF place = 'queue' THEN
     CALL refuse(CONCAT(quoted(endpoint), ' is a queue, which needs no subscription. Use msgrecv, or name a topic.'));
   END IF;
-  SET options = checked_options(options, 'selector,durable');
-  SET selector = text_option(options, 'selector', 16384), program = compile_selector(selector);
-  SET durable = COALESCE(text_option(options, 'durable', 255), 'false');
-  IF durable NOT IN ('true', 'false', '1', '0') THEN CALL refuse('The option durable must be true or false.'); END IF;
 
-  SELECT MAX(s.address = address AND s.program <=> program AND s.is_durable = (durable IN ('true', '1'))) INTO is_same
+  SELECT MAX(s.address = address AND s.program <=> program AND s.is_durable = is_durable) INTO is_same
   FROM subscriptions s WHERE s.name = name;
   IF is_same IS NULL THEN
     INSERT INTO subscriptions (name, address, selector, program, is_durable)
-    VALUES (name, address, selector, program, durable IN ('true', '1'));
+    VALUES (name, address, selector, program, is_durable);
   ELSEIF NOT is_same THEN
     CALL refuse(CONCAT('The subscription ', quoted(name), ' exists with other settings. Remove it first.'));
   END IF;
 END$$
 
+CREATE PROCEDURE IF NOT EXISTS repcast_private.subscribe(name LONGTEXT)
+SQL SECURITY INVOKER
+BEGIN
+  DECLARE is_subscribed BOOLEAN;
+  CALL require_subscription(name);
+  -- Without a lock, so that receivers who all begin with this call do not wait for each other.
+  SELECT MAX(s.is_subscribed) INTO is_subscribed FROM subscriptions s WHERE s.name = name;
+  IF NOT is_subscribed THEN
+    UPDATE subscriptions s SET s.is_subscribed = TRUE, s.token = COALESCE(s.token, LOWER(HEX(hash_of(UUID()))))
+    WHERE s.name = name;
+  END IF;
+END$$
+
 -- Once no subscription has a token, the sweep discards that token's messages and the agent ends its feed.
+CREATE PROCEDURE IF NOT EXISTS repcast_private.unsubscribe(name LONGTEXT, retain BOOLEAN)
+SQL SECURITY INVOKER
+BEGIN
+  DECLARE is_durable BOOLEAN;
+  CALL require_subscription(name);
+  SELECT MAX(s.is_durable) INTO is_durable FROM subscriptions s WHERE s.name = name;
+  IF retain AND NOT is_durable THEN
+    CALL refuse(CONCAT('The subscription ', quoted(name), ' is not durable, so it cannot be retained. Give NULL for retain.'));
+  END IF;
+  UPDATE subscriptions s SET s.is_subscribed = FALSE, s.token = IF(COALESCE(retain, is_durable), s.token, NULL)
+  WHERE s.name = name;
+END$$
+
 CREATE PROCEDURE IF NOT EXISTS repcast_private.administer(
-  action LONGTEXT, name LONGTEXT, endpoint LONGTEXT, options LONGTEXT)
+  action LONGTEXT, name LONGTEXT, endpoint LONGTEXT, selector LONGTEXT, durable BOOLEAN)
 SQL SECURITY INVOKER
 CASE LOWER(action)
-  WHEN 'register' THEN CALL register(name, endpoint, options);
+  WHEN 'register' THEN CALL register(name, endpoint, selector, durable IS TRUE);
   WHEN 'list' THEN SELECT * FROM repcast.subscriptions s WHERE name IS NULL OR s.name = name ORDER BY s.name;
   WHEN 'remove' THEN
     CALL require_subscription(name);
@@ -53,29 +76,28 @@ CASE LOWER(action)
   ELSE CALL refuse(CONCAT('Unknown action ', quoted(action), '. Give register, list or remove.'));
 END CASE$$
 
-CREATE PROCEDURE IF NOT EXISTS repcast_private.set_subscribed(name LONGTEXT, is_subscribed BOOLEAN, retain BOOLEAN)
-SQL SECURITY INVOKER
-BEGIN
-  DECLARE is_active BOOLEAN;
-  DECLARE EXIT HANDLER FOR SQLSTATE '45R00'
-    IF messaging_mode() = 'full' THEN RESIGNAL; ELSE CALL warn(@repcast_error); END IF;
-  CALL begin_call();
-  CALL require_subscription(name);
-  SELECT MAX(s.token IS NOT NULL) INTO is_active FROM subscriptions s WHERE s.name = name;
-  IF is_subscribed AND NOT is_active THEN
-    UPDATE subscriptions s SET s.token = COALESCE(s.token, LOWER(HEX(hash_of(UUID())))) WHERE s.name = name;
-  ELSEIF NOT is_subscribed THEN
-    UPDATE subscriptions s SET s.token = IF(s.is_durable AND retain IS NOT FALSE, s.token, NULL) WHERE s.name = name;
-  END IF;
-END$$
-
 CREATE PROCEDURE IF NOT EXISTS repcast.msgadmin(
   action LONGTEXT CHARSET utf8mb4, name LONGTEXT CHARSET utf8mb4, endpoint LONGTEXT CHARSET utf8mb4,
-  options LONGTEXT CHARSET utf8mb4)
-CALL repcast_private.administer(action, name, endpoint, options)$$
+  selector LONGTEXT CHARSET utf8mb4, durable BOOLEAN)
+BEGIN
+  DECLARE EXIT HANDLER FOR SQLSTATE '45R00'
+    IF repcast_private.messaging_mode() = 'full' THEN RESIGNAL; ELSE CALL repcast_private.warn(@repcast_error); END IF;
+  CALL repcast_private.begin_call();
+  CALL repcast_private.administer(action, name, endpoint, selector, durable);
+END$$
 
 CREATE PROCEDURE IF NOT EXISTS repcast.msgsubscribe(name LONGTEXT CHARSET utf8mb4)
-CALL repcast_private.set_subscribed(name, TRUE, NULL)$$
+BEGIN
+  DECLARE EXIT HANDLER FOR SQLSTATE '45R00'
+    IF repcast_private.messaging_mode() = 'full' THEN RESIGNAL; ELSE CALL repcast_private.warn(@repcast_error); END IF;
+  CALL repcast_private.begin_call();
+  CALL repcast_private.subscribe(name);
+END$$
 
 CREATE PROCEDURE IF NOT EXISTS repcast.msgunsubscribe(name LONGTEXT CHARSET utf8mb4, retain BOOLEAN)
-CALL repcast_private.set_subscribed(name, FALSE, retain)$$
+BEGIN
+  DECLARE EXIT HANDLER FOR SQLSTATE '45R00'
+    IF repcast_private.messaging_mode() = 'full' THEN RESIGNAL; ELSE CALL repcast_private.warn(@repcast_error); END IF;
+  CALL repcast_private.begin_call();
+  CALL repcast_private.unsubscribe(name, retain);
+END$$

@@ -21,5 +21,12 @@ GRANT EXECUTE ON PROCEDURE repcast.msgadmin TO messaging_role$$
 GRANT EXECUTE ON PROCEDURE repcast.msgsubscribe TO messaging_role$$
 GRANT EXECUTE ON PROCEDURE repcast.msgunsubscribe TO messaging_role$$
 GRANT EXECUTE ON PROCEDURE repcast.sweep TO messaging_role$$
+GRANT EXECUTE ON PROCEDURE repcast.create_queue TO messaging_role$$
+GRANT EXECUTE ON PROCEDURE repcast.purge_queue TO messaging_role$$
+GRANT EXECUTE ON PROCEDURE repcast.drop_queue TO messaging_role$$
+GRANT SELECT ON repcast.endpoints TO messaging_role$$
+GRANT SELECT ON repcast.queues TO messaging_role$$
+GRANT SELECT ON repcast.messages TO messaging_role$$
+GRANT SELECT ON repcast.subscriptions TO messaging_role$$
 
 INSERT IGNORE INTO repcast_private.installation (version) VALUES (1)$$

@@ -21,6 +21,7 @@ BEGIN
   DECLARE name LONGTEXT;
   IF text_at(envelope, '$.isBinary') = 'true' THEN SET body = FROM_BASE64(encoded); END IF;
   SET envelope = JSON_MERGE_PATCH('{"properties":{},"headers":{}}', JSON_REMOVE(envelope, '$.digest', '$.fault'));
+  SET envelope = JSON_INSERT(envelope, '$.sentAtMs', now_ms());
   IF line IS NULL THEN
     SET name = COALESCE(text_at(envelope, '$.place.queue'), text_at(envelope, '$.place.topic'));
     IF is_name(name) THEN
@@ -73,7 +74,10 @@ BEGIN
     SET envelope = JSON_REMOVE(arrival, '$.body'), digest = UNHEX(text_at(envelope, '$.digest'));
     SET is_repeat = FALSE, place = place + 1;
     IF digest IS NOT NULL THEN CALL note_digest(source, digest, digest_count, is_repeat); END IF;
-    IF NOT is_repeat THEN CALL store_arrival(line, address, program, envelope, text_at(arrival, '$.body')); END IF;
+    IF NOT is_repeat THEN
+      -- A message without a body gets an empty one, because a receiver takes NULL for a timeout.
+      CALL store_arrival(line, address, program, envelope, COALESCE(text_at(arrival, '$.body'), ''));
+    END IF;
   END WHILE;
   UPDATE sources s SET s.digest_count = digest_count WHERE s.id = source;
 END$$

@@ -111,11 +111,7 @@ END$$
 CREATE PROCEDURE IF NOT EXISTS repcast.sweep()
 BEGIN
   DECLARE handled BIGINT;
-  DECLARE is_in_transaction BOOLEAN;
-  CALL repcast_private.detect_transaction(is_in_transaction);
-  IF is_in_transaction THEN
-    CALL repcast_private.refuse('The sweep commits its work. Call it with autocommit on, outside a transaction.');
-  END IF;
+  CALL repcast_private.refuse_in_transaction();
   CALL repcast_private.check_locking(FALSE);
   REPEAT
     BEGIN
