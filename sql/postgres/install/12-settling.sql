@@ -94,7 +94,7 @@ END $$;
 
 -- Deletes up to `most` waiting messages that no receiver holds. A null consumer stands for all of the queue's.
 CREATE OR REPLACE FUNCTION repcast_private.discard(target text, only_consumer bigint, most bigint) RETURNS bigint
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   discarded bigint;
   own xid;
