@@ -100,6 +100,18 @@ onBothServers(({ open, openScratch, isMariadb }) => {
     expect(await sql.rows("CALL twice()")).toEqual([{ one: "a", two: null, id: 77 }]);
   });
 
+  test("a receive that has waited commits with its XA transaction", async () => {
+    const [receiver, sender, queue] = [await open(), await open(), localQueue()];
+    await receiver.rows("XA START ?", queue);
+    const received = receiver.receive(queue, null, 60);
+    await untilAsleep(sender, receiver);
+    await sender.send("late", queue);
+    expect(await received).toBe("late");
+    expect(await sender.browse(queue)).toHaveLength(1);
+    await receiver.rows("XA END ?; XA PREPARE ?; XA COMMIT ?", queue, queue, queue);
+    expect(await sender.browse(queue)).toEqual([]);
+  });
+
   test("a trigger cannot receive", async () => {
     const [sql, queue] = [await openScratch(), localQueue()];
     await sql.send("a", queue);

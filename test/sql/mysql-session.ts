@@ -146,3 +146,7 @@ export function onBothServers(declare: (suite: Suite) => void): void {
     declare({ url, isMariadb: name === "MariaDB", open, openScratch });
   });
 }
+
+/** The same server for another user, who may have no right to the URL's database. */
+export const urlFor = (url: string, username: string, password: string): string =>
+  Object.assign(new URL(url), { username, password, pathname: "/" }).href;

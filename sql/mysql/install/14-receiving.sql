@@ -68,7 +68,7 @@ BEGIN
     SET result = NULL;
     CALL warn(@repcast_error);
   END;
-  SET @repcast_received = NULL;
+  IF form <> 'browse' THEN SET @repcast_received = NULL; END IF;
   CALL begin_call();
   IF timeout < 0 THEN CALL refuse('The timeout is negative. Give seconds, or 0 not to wait.'); END IF;
   IF (most BETWEEN 1 AND 1000) IS NOT TRUE THEN CALL refuse('Ask for 1 to 1,000 messages at a time.'); END IF;
@@ -89,7 +89,7 @@ BEGIN
     SET slept = slept + pause, pause = LEAST(pause * 2, 0.1);
   END LOOP;
 
-  SET @repcast_received = envelope;
+  IF form <> 'browse' THEN SET @repcast_received = envelope; END IF;
   IF is_in_transaction AND timeout > 0 THEN RELEASE SAVEPOINT repcast_receive; END IF;
   IF envelope IS NULL AND form IN ('text', 'bytes') THEN SET result = NULL; END IF;
   IF envelope IS NULL AND is_in_transaction AND is_new_tap THEN
