@@ -47,7 +47,7 @@ function textTest(subject: Term, isNegated: boolean, clause: string, holds: (tex
   });
 }
 
-const texts = fc.constantFrom("", "a", "A", "a ", "ab", "a'b", "%", "a!", "\\", "😀", "a\nb", "1", "true");
+const texts = fc.constantFrom<string>("", "a", "A", "a ", "ab", "a'b", "%", "a!", "\\", "😀", "a\nb", "1", "true");
 const numbers = fc.constantFrom(0, 1, 2, 3, 0.5, 2.25, 100);
 const name = fc.constantFrom(...NAMES).map((text) => term(ATOM, text, (properties) => properties[text] ?? null));
 const literal = (values: fc.Arbitrary<Value>): fc.Arbitrary<Term> =>
