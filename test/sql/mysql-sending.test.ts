@@ -137,6 +137,14 @@ onBothServers(({ open, openScratch }) => {
     }
   });
 
+  test("an open transaction that has sent to a bus holds up no other sender", async () => {
+    const [first, second] = [await open(), await open()];
+    const send = `SELECT repcast.msgsend('a', '${await first.announce("bus")}?queue=q', NULL)`;
+    await first.rows(`BEGIN; ${send}`);
+    await second.rows("SET innodb_lock_wait_timeout = 1");
+    expect(await second.value(send)).toHaveLength(36);
+  });
+
   test("triggers send with their transactions, and hold up neither each other nor the agent", async () => {
     const [first, agent, queue] = [await openScratch(), await open(), localQueue()];
     const second = await open();

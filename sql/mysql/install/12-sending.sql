@@ -1,7 +1,8 @@
 -- With binary logging on, a function must declare that it is deterministic or only reads. The server does not check
 -- the claim, which matters only to statement logging.
 
-CREATE PROCEDURE IF NOT EXISTS repcast_private.emit(id TEXT, envelope LONGTEXT, body LONGBLOB)
+-- The id has its column's type. Given a TEXT, MariaDB may scan the outbox, and so lock out every other sender.
+CREATE PROCEDURE IF NOT EXISTS repcast_private.emit(id CHAR(36) CHARSET ascii, envelope LONGTEXT, body LONGBLOB)
 SQL SECURITY INVOKER
 BEGIN
   IF NOT @@global.log_bin OR NOT @@session.sql_log_bin OR @@session.binlog_format <> 'ROW' THEN
