@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Channel, ConsumeMessage } from "amqplib";
+import type { Channel, ConsumeMessage, Replies } from "amqplib";
 import type { Arrival, Inbox, Listener, Listening } from "../../src/contracts/listener.js";
 import { Acknowledgements, arrivalFields } from "../../src/contracts/receiving.js";
 import { RepcastError } from "../../src/model/errors.js";
@@ -75,9 +75,18 @@ export class AmqpListener implements Listener {
         if (!this.isClosing) inbox([reading.arrivalOf(message)], acknowledgements.next());
       });
     await broker.watch(channel.prefetch(reading.window), "setting the prefetch");
-    await broker
-      .watch(channel.consume(queue, take), `subscribing to queue ${queue}`)
-      .catch((error: unknown) => Promise.reject(this.explained(error)));
+    let consumer: Replies.Consume | undefined;
+    // What a cancelled consumer was given can still be acknowledged.
+    const setFlow = async (isOn: boolean): Promise<void> => {
+      if (isOn === (consumer !== undefined)) return;
+      const request = consumer
+        ? channel.cancel(consumer.consumerTag).then(() => undefined)
+        : channel.consume(queue, take);
+      consumer = await broker
+        .watch<Replies.Consume | undefined>(request, `subscribing to queue ${queue}`)
+        .catch((error: unknown) => Promise.reject(this.explained(error)));
+    };
+    await setFlow(true);
     const failure = broker.ended();
     failure.catch(() => undefined);
     const { release, pause, resume } = acknowledgements;
@@ -86,6 +95,7 @@ export class AmqpListener implements Listener {
       release,
       pause,
       resume,
+      setFlow,
       catchUp: () => Promise.race([this.catchUp(channel, acknowledgements), failure]),
     };
   }

@@ -1,7 +1,14 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { ConsumeMessage } from "amqplib";
 import type { Arrival, Tap } from "../../src/contracts/listener.js";
-import { BODY_FIELD, givenHeaders, replyToAddress, tapName, tappedFields } from "../../src/contracts/receiving.js";
+import {
+  BODY_FIELD,
+  givenHeaders,
+  replyToAddress,
+  tapName,
+  tappedFields,
+  textOf,
+} from "../../src/contracts/receiving.js";
 import { RepcastError } from "../../src/model/errors.js";
 import type { Broker } from "./broker.js";
 import { BYTES_TYPE, GROUP, RESERVED } from "./envelope.js";
@@ -30,7 +37,7 @@ function arrivalOf({ content, properties }: ConsumeMessage): Arrival {
       correlation: correlationId,
       replyTo: replyToAddress(properties.replyTo),
       type,
-      group: headers[GROUP]?.toString(),
+      group: headers[GROUP] === undefined || headers[GROUP] === null ? undefined : textOf(headers[GROUP]).toString(),
     }),
     id: messageId || undefined,
     contentType,

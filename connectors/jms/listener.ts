@@ -45,6 +45,7 @@ export class JmsListener implements Listener {
   private readonly acknowledgements = new Acknowledgements((_, count) => this.accept(count));
   private receiver?: Receiver;
   private newestMs = 0;
+  private isFlowing = true;
   private isClosing = false;
 
   constructor(
@@ -66,7 +67,12 @@ export class JmsListener implements Listener {
     receiver.on("message", (context: EventContext) => this.take(context, inbox));
     this.giveCredit();
     const { release, pause, resume } = acknowledgements;
-    return { failure, release, pause, resume, catchUp: () => Promise.race([this.catchUp(receiver), failure]) };
+    const setFlow = async (isOn: boolean): Promise<void> => {
+      if (isOn === this.isFlowing) return;
+      this.isFlowing = isOn;
+      this.giveCredit();
+    };
+    return { failure, release, pause, resume, setFlow, catchUp: () => Promise.race([this.catchUp(receiver), failure]) };
   }
 
   /** Ends a durable subscription, with all that it holds. */
@@ -128,7 +134,7 @@ export class JmsListener implements Listener {
 
   private giveCredit(): void {
     const { receiver } = this;
-    if (!receiver || this.isClosing) return;
+    if (!receiver || this.isClosing || !this.isFlowing) return;
     receiver.add_credit(this.reading.window - this.unsettled.length - creditOf(receiver));
   }
 

@@ -5,7 +5,7 @@ import { RepcastError } from "../model/errors.js";
 import { tableEntriesOf } from "../select/selection.js";
 import { YamlFile } from "../yaml/yaml-file.js";
 import { type Connection, resolveConnection, type Source } from "./connections.js";
-import { type Messaging, resolveMessaging, senderName } from "./messaging.js";
+import { type Messaging, requireListedOnce, resolveMessaging, senderName } from "./messaging.js";
 import { Origins } from "./origins.js";
 import { configSchema, outlineSchema, type QueueSettings } from "./schema.js";
 import { requireOnce, resolveSubscription, type Subscription } from "./subscriptions.js";
@@ -66,6 +66,7 @@ export async function loadConfig(path: string, environment?: NodeJS.ProcessEnv):
   const messaging = new Map(
     Object.entries(entries.messaging).map(([name, entry]) => [name, resolveMessaging(around, name, entry)]),
   );
+  requireListedOnce(file, messaging.values());
   const endpoints = [...messaging.values()].flatMap((one) => one.endpoints);
   const subscriptions = [...own, ...endpoints.map(({ subscription }) => subscription)];
   for (const { path, subscription } of endpoints) requireOnce(file, path, subscription, subscriptions);

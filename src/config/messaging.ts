@@ -5,6 +5,7 @@ import type { Announcement, Database } from "../messaging/office.js";
 import type { Recipe } from "../render/recipe.js";
 import { NO_COLUMN_RULES } from "../select/row-filter.js";
 import type { Path } from "../yaml/conform.js";
+import type { YamlFile } from "../yaml/yaml-file.js";
 import type { Connection, Destination, Source } from "./connections.js";
 import { endpointSchema, type MessagingEntry } from "./schema.js";
 import { connectionFor, type Subscription, type Surroundings } from "./subscriptions.js";
@@ -95,6 +96,23 @@ function resolveEndpoint(
   return { name, kind: way.kind, subscription, listener: connection.listener, path };
 }
 
+/** MySQL has one installation for all its databases, and each connection that lists an endpoint would deliver to it. */
+export function requireListedOnce(file: YamlFile, all: Iterable<Messaging>): void {
+  const owners = new Map<string, string>();
+  for (const { database, endpoints } of all) {
+    for (const { name, path } of endpoints) {
+      const key = `${database.kind.installationOf(database.settings)} ${name}`;
+      const owner = owners.get(key);
+      if (owner === database.settings.name) throw file.mistake(path, `${name} is given twice`, "Keep one.");
+      if (owner) {
+        const problem = `${owner} has the same installation of messaging and lists ${name} too, so each message would come twice`;
+        throw file.mistake(path, problem, "List it under one of them, which serves both.");
+      }
+      owners.set(key, database.settings.name);
+    }
+  }
+}
+
 export function resolveMessaging(around: Surroundings, name: string, entry: MessagingEntry): Messaging {
   const { file, connections } = around;
   const path = ["messaging", name];
@@ -108,7 +126,5 @@ export function resolveMessaging(around: Surroundings, name: string, entry: Mess
     throw file.mistake(path, problem, suggest(name, databases));
   }
   const endpoints = entry.endpoints.map((one, at) => resolveEndpoint(around, source, [...path, "endpoints", at], one));
-  const twice = endpoints.find((one, at) => endpoints.findIndex((other) => other.name === one.name) < at);
-  if (twice) throw file.mistake(twice.path, `${twice.name} is given twice`, "Keep one.");
   return { source, database, endpoints, prefetch: entry.prefetch };
 }

@@ -27,7 +27,10 @@ export interface Arrival {
 export type Inbox = (arrivals: readonly Arrival[], position: string) => void;
 
 /** `release` acknowledges, and may be given a position of an earlier connection. */
-export type Listening = Pick<LogStream, "failure" | "release" | "pause" | "resume" | "catchUp">;
+export interface Listening extends Pick<LogStream, "failure" | "release" | "pause" | "resume" | "catchUp"> {
+  /** While it is off, a release still acknowledges, and makes room for no further message. One call at a time. */
+  setFlow(isOn: boolean): Promise<void>;
+}
 
 /** One open connection, for one queue or topic. It never retries or reconnects. */
 export interface Listener {

@@ -1,4 +1,5 @@
 /** What the buses share: how a message's fields travel and come back, and how they are acknowledged. */
+import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import type { Address, Headers, Message, PropertyTypes } from "../model/message.js";
 import type { Arrival, Tap } from "./listener.js";
@@ -63,7 +64,11 @@ export function tappedFields(
   });
   return {
     key: fields.key === null || fields.key === undefined ? null : textOf(fields.key),
-    properties: own.map(([name, value]) => [plain(name), textOf(value)]),
+    // SQL has no binary property, and one such as a UUID is no reason to set a message aside.
+    properties: own.map(([name, value]) => [
+      plain(name),
+      Buffer.isBuffer(value) && !isUtf8(value) ? value.toString("hex") : textOf(value),
+    ]),
     types: types.length > 0 ? Object.fromEntries(types) : undefined,
   };
 }
@@ -100,7 +105,7 @@ export function replyToAddress(text: string | undefined, kind: "queue" | "topic"
 /** What a broker calls a topic's tap. No name that SQL can send to has an `@`. */
 export const tapName = ({ subscription, place }: Tap): string => `repcast.${subscription}@${place.topic}`;
 
-function textOf(value: unknown): Buffer | string {
+export function textOf(value: unknown): Buffer | string {
   if (Buffer.isBuffer(value)) return value;
   if (value instanceof Date) return value.toISOString();
   return typeof value === "object" ? JSON.stringify(value) : String(value);

@@ -10,6 +10,7 @@ const MOST_SHAPES = 2000;
 const MOST_SHAPE_CHARACTERS = 4 * 2 ** 20;
 
 const UNKNOWN: ColumnType = { ...TEXT, guessedFrom: "text" };
+const NOTHING: ColumnType = { ...UNKNOWN, isNull: true };
 
 function rowOf({ columns }: TableShape, cells: Cells | null): Row {
   return columns.map(({ name, type }) => {
@@ -68,7 +69,9 @@ export class Shapes {
       const [last, given] = [lastTypes.get(name), common(row?.get(name)?.type, old?.get(name)?.type)];
       const type = !given || (given === JSON_INTEGER && last === JSON_NUMBER) ? last : given;
       if (type) lastTypes.set(name, type);
-      return { name, type: type ?? UNKNOWN };
+      const images = [...(hasNewRow(op) ? [row] : []), ...(hasOldRow(op) ? [old] : [])];
+      const isNull = !type && images.every((cells) => cells?.get(name)?.value === null);
+      return { name, type: type ?? (isNull ? NOTHING : UNKNOWN) };
     });
   }
 

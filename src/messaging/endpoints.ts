@@ -6,10 +6,13 @@ import type { Parcel } from "./parcel.js";
 
 /** The same connector, for messages whose address is the queue or topic that SQL named. */
 export function addressing(connector: Connector, endpoint: Endpoint<unknown>): Connector {
-  const addressed = (message: Message): Message => ({
-    ...message,
-    address: endpoint.addressOf(message.address, message.key),
-  });
+  // A connector tells by identity that a message is offered again.
+  const known = new WeakMap<Message, Message>();
+  const addressed = (message: Message): Message => {
+    const copy = known.get(message) ?? { ...message, address: endpoint.addressOf(message.address, message.key) };
+    known.set(message, copy);
+    return copy;
+  };
   return {
     journal: connector.journal,
     write: (messages) => connector.write(messages.map(addressed)),
@@ -37,8 +40,12 @@ export async function openTransfer(
   });
   return {
     async write(messages) {
-      await office.transfer(onceKey, messages.map(parcelOf));
-      return { settled: messages.length, refusals: [] };
+      const parcels = messages.map(parcelOf);
+      const faults = parcels.map((parcel) => office.sizeFault(parcel));
+      if (faults[0]) return { settled: 1, refusals: [{ index: 0, reason: faults[0] }] };
+      const settled = faults.some(Boolean) ? faults.findIndex(Boolean) : parcels.length;
+      await office.transfer(onceKey, parcels.slice(0, settled));
+      return { settled, refusals: [] };
     },
     sizeLimit: async () => Number.POSITIVE_INFINITY,
     // A queue is created when it is first named.

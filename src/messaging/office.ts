@@ -1,8 +1,8 @@
 import type { ConnectionSettings } from "../contracts/connection.js";
-import type { Line, MessagingKind } from "../contracts/messaging.js";
+import type { Line, MessagingKind, Values } from "../contracts/messaging.js";
 import { RepcastError } from "../model/errors.js";
 import type { Address } from "../model/message.js";
-import { type Parcel, parcelJson } from "./parcel.js";
+import { type Parcel, parcelJson, sizeFault } from "./parcel.js";
 
 /** That of the package's scripts. */
 export const SQL_VERSION = 1;
@@ -97,13 +97,16 @@ export class Office {
 
   /** The position moves from `from` to `to` with the last of them. */
   async deposit(feed: number, parcels: readonly Parcel[], from: string, to: string): Promise<void> {
-    const loads = this.loadsOf(parcels);
-    for (const [index, load] of loads.entries())
-      await this.call("agent_deposit", feed, index === loads.length - 1 ? to : from, load);
+    for (const { load, isLast } of this.loadsOf(parcels))
+      await this.call("agent_deposit", feed, isLast ? to : from, load);
   }
 
   async transfer(sender: string, parcels: readonly Parcel[]): Promise<void> {
-    for (const load of this.loadsOf(parcels)) await this.call("agent_transfer", sender, load);
+    for (const { load } of this.loadsOf(parcels)) await this.call("agent_transfer", sender, load);
+  }
+
+  sizeFault(parcel: Parcel): string | undefined {
+    return sizeFault(parcel, this.mostBytes);
   }
 
   /** How many messages it has expired or cleared away. */
@@ -115,23 +118,27 @@ export class Office {
     return this.line.close();
   }
 
-  /** JSON arrays, of which there is at least one. */
-  private loadsOf(parcels: readonly Parcel[]): string[] {
-    const mostBytes = this.line.mostBytes - RESERVE_BYTES;
-    const loads: string[][] = [[]];
-    let bytes = 0;
-    for (const json of parcels.map((parcel) => parcelJson(parcel, mostBytes))) {
-      if (bytes > 0 && bytes + json.length > Math.min(CALL_BYTES, mostBytes)) {
-        loads.push([]);
-        bytes = 0;
-      }
-      loads.at(-1)?.push(json);
-      bytes += json.length + 1;
-    }
-    return loads.map((load) => `[${load.join()}]`);
+  private get mostBytes(): number {
+    return this.line.mostBytes - RESERVE_BYTES;
   }
 
-  private call(routine: string, ...values: Parameters<Line["call"]>[1]): Promise<string | undefined> {
+  /** JSON arrays, of which there is at least one. Each is made when it is needed. */
+  private *loadsOf(parcels: readonly Parcel[]): Generator<{ readonly load: string; readonly isLast: boolean }> {
+    let [items, bytes] = [[] as string[], 0];
+    for (const parcel of parcels) {
+      const json = parcelJson(parcel, this.mostBytes);
+      const more = Buffer.byteLength(json) + 1;
+      if (bytes > 0 && bytes + more > Math.min(CALL_BYTES, this.mostBytes)) {
+        yield { load: `[${items.join()}]`, isLast: false };
+        [items, bytes] = [[], 0];
+      }
+      items.push(json);
+      bytes += more;
+    }
+    yield { load: `[${items.join()}]`, isLast: true };
+  }
+
+  private call(routine: string, ...values: Values): Promise<string | undefined> {
     const result = this.previous.then(() => this.line.call(routine, values));
     this.previous = result;
     return result;

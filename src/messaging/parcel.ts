@@ -41,10 +41,6 @@ const storable = (text: string): string => text.replace(/\0|\p{Surrogate}/gu, "\
 const storableJson = (value: unknown): string =>
   JSON.stringify(value, (_, member) => (typeof member === "string" ? storable(member) : member));
 
-/** It must reach a database of any encoding, which then judges each message by itself. */
-const inAscii = (json: string): string =>
-  json.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
 /** A double keeps a point, so that it does not come back as an integer. */
 function propertyJson(text: string, type: PropertyTypes[string] | undefined): string {
   const value = nativeValue(text, type);
@@ -63,15 +59,25 @@ function encoded({ digest, properties, types, body, isBinary = false, ...rest }:
     body: needsBytes ? Buffer.from(body).toString("base64") : body,
     isBinary: isBinary || needsBytes,
   });
-  return inAscii(`{"properties":{${members.join()}},${fields.slice(1)}`);
+  return `{"properties":{${members.join()}},${fields.slice(1)}`;
+}
+
+/** Why it is too large for a call that may have `mostBytes`. */
+export function sizeFault(parcel: Parcel, mostBytes: number, json?: string): string | undefined {
+  const bytes = Buffer.byteLength(parcel.body ?? "", parcel.isBinary ? "base64" : "utf8");
+  if (bytes > MAX_BODY_BYTES)
+    return `its body has ${formatSize(bytes)}, and the limit is ${formatSize(MAX_BODY_BYTES)}`;
+  const needed = Buffer.byteLength(json ?? encoded(parcel));
+  return needed > mostBytes
+    ? `it takes ${formatSize(needed)} as JSON. Raise the server's max_allowed_packet`
+    : undefined;
 }
 
 /** The JSON that the routines take. Of one that is too large, only a beginning goes to the exception queue. */
 export function parcelJson(parcel: Parcel, mostBytes: number): string {
-  const bytes = Buffer.byteLength(parcel.body ?? "", parcel.isBinary ? "base64" : "utf8");
-  const whole = bytes <= MAX_BODY_BYTES ? encoded(parcel) : undefined;
-  if (whole !== undefined && whole.length <= mostBytes) return whole;
-  const limit = whole === undefined ? `the limit is ${formatSize(MAX_BODY_BYTES)}` : "the server takes no such packet";
-  const fault = `its body has ${formatSize(bytes)}, and ${limit}, so only its beginning is kept`;
-  return encoded({ ...parcel, body: parcel.body?.slice(0, KEPT_CHARACTERS) ?? null, fault });
+  const whole = (parcel.body?.length ?? 0) <= 2 * MAX_BODY_BYTES ? encoded(parcel) : "";
+  const fault = sizeFault(parcel, mostBytes, whole);
+  if (!fault) return whole;
+  const body = parcel.body?.slice(0, KEPT_CHARACTERS) ?? null;
+  return encoded({ ...parcel, body, fault: `only its beginning is kept: ${fault}` });
 }

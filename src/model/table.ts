@@ -26,6 +26,8 @@ export interface ColumnType {
   readonly scale?: number;
   /** Set where a message gave no type, so that a text may stand for any value: in its text form, or as that format has it. */
   readonly guessedFrom?: "text" | "json" | "debezium";
+  /** Set where a message gave no type, and no value but NULL. */
+  readonly isNull?: boolean;
   readonly element?: ColumnType;
   /** What separates an array's elements, where it is not a comma. */
   readonly delimiter?: string;

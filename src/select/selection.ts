@@ -91,7 +91,7 @@ export const tableEntriesOf = ({ tables }: Selection): TableEntry[] => tables.fi
 export const takesProcedures = ({ tables }: Selection): boolean => tables.some(({ role }) => role === "procedure");
 
 export const isExcluded = ({ exclude }: Selection, table: TableName): boolean =>
-  !table.role && exclude.some(({ pattern }) => matchesTable(pattern, table));
+  exclude.some(({ pattern }) => matchesTable(pattern, table));
 
 /** The rules for one table, or undefined if the subscription does not take it. */
 export function rulesFor(selection: Selection, table: TableName): TableRules | undefined {

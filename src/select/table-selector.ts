@@ -11,11 +11,11 @@ import {
 } from "../model/change.js";
 import { RepcastError, within } from "../model/errors.js";
 import { qualifiedName, type TableShape, TEXT } from "../model/table.js";
-import { requireColumn } from "./column-name.js";
+import { findColumn, requireColumn } from "./column-name.js";
 import { type Projection, projectionOf, renamed, treatmentsOf } from "./column-rules.js";
 import { forOperation, parseWhen, parseWhere, simplified } from "./conditions.js";
 import { type Condition, compileCondition } from "./expression/compile.js";
-import { type Expression, type Reference, referencesOf } from "./expression/syntax.js";
+import { type Expression, mapChildren, type Reference, referencesOf } from "./expression/syntax.js";
 import type { Located, TableRules } from "./selection.js";
 
 /** A column whose old value a setting depends on. */
@@ -96,13 +96,19 @@ export class TableSelector {
     }
   }
 
+  /** A NULL of no known type compares with anything, as the literal does. */
+  private withNulls(node: Expression): Expression {
+    if (node.type !== "column") return mapChildren(node, (child) => this.withNulls(child));
+    return this.source.columns[findColumn(this.source, node.name)]?.type.isNull ? { type: "null" } : node;
+  }
+
   private compile<Input>(
     expression: Expression,
     place: string,
     rowOf: (input: Input, reference: Reference) => Row | null,
   ): Condition<Input> {
     return within(place, () =>
-      compileCondition<Input>(expression, (reference) => {
+      compileCondition<Input>(this.withNulls(expression), (reference) => {
         const index = requireColumn(this.source, reference.name, "Text takes single quotes.");
         if (this.source.columns[index]?.masked) {
           const problem = `${reference.name} of ${qualifiedName(this.source)} was masked when this change was captured`;

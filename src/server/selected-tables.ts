@@ -36,11 +36,13 @@ function missingTable({ pattern, at }: LocatedPattern, catalog: readonly SourceT
 }
 
 /** A table that is excluded in the wrong letter case would be sent. One that is excluded in advance is no mistake. */
-function checkExclusions({ exclude }: Selection, catalog: readonly SourceTable[], findings: Findings): void {
+function checkExclusions(selection: Selection, catalog: readonly SourceTable[], findings: Findings): void {
+  const { exclude } = selection;
   for (const entry of exclude.filter(({ pattern }) => !catalog.some((table) => matchesTable(pattern, table)))) {
     if (catalog.some((table) => matchesInAnyCase(entry.pattern, table)))
       findings.errors.push(missingTable(entry, catalog));
-    else findings.warnings.push(`${entry.at}: no table matches the exclusion ${entry.pattern.text}`);
+    else if (!takesProcedures(selection))
+      findings.warnings.push(`${entry.at}: no table matches the exclusion ${entry.pattern.text}`);
   }
 }
 
@@ -81,7 +83,6 @@ export function selectTables(selection: Selection, catalog: readonly SourceTable
     else if (missing++ < MOST_MISSING_TABLES) findings.errors.push(missingTable(entry, catalog));
   }
   checkExclusions(selection, catalog, findings);
-  // A procedure's arguments are not known beforehand.
-  if (!takesProcedures(selection)) checkColumnRules(selection.columns, [...taken], findings);
+  checkColumnRules(selection.columns, [...taken], findings);
   return [...taken];
 }

@@ -6,7 +6,7 @@ import { BUSES, send } from "../support/buses.js";
 import { inFullRun } from "../support/matrix.js";
 import { messagingRig } from "../support/messaging.js";
 import { drainQueue, withChannel } from "../support/rabbit.js";
-import { eventually, SOURCES, upTo } from "../support/rig.js";
+import { eventually, failure, SOURCES, upTo } from "../support/rig.js";
 import { slowTest } from "../support/slow.js";
 
 const EXAMPLE = new URL("../../examples/price-feed", import.meta.url).pathname;
@@ -71,8 +71,7 @@ describe.each([SOURCES[0], SOURCES[1], ...inFullRun(SOURCES[2])])("into %s", (so
       );
     const received = [await receive()];
     await eventually(async () => expect(await rig.feeds()).toMatchObject([{ state: "paused", waiting: 10 }]));
-    // One is received, ten wait in the table, and five in the agent.
-    await eventually(async () => expect(await waitingIn(queue)).toBe(38 - 16));
+    await eventually(async () => expect(await waitingIn(queue)).toBe(38 - 11));
     expect((await rig.project.succeed("status")).stdout).toMatch(new RegExp(`queue=${queue} +paused +10`));
     while (received.length < messages.length) received.push(await receive());
     expect(received.map(String)).toEqual(messages.map(({ body }) => body));
@@ -88,19 +87,96 @@ slowTest("a message that the database cannot hold stops no other", async () => {
   await send({ connection: "amqp", queue }, [
     { id: "zero", body: "a\0b" },
     { id: "foreign", body: "😀", properties: { "😀": "\0" } },
-    { id: "bad-header", body: "", properties: { raw: Buffer.from([255]) } },
+    { id: "bad-header", body: "", properties: { key: Buffer.from([255]) } },
+    { id: "odd", body: "", properties: { raw: Buffer.from([255]), JMSXGroupID: { toString: 1 } } },
     { id: "last", body: "é" },
   ]);
   await rig.sql(`SELECT repcast.msgrecv('amqp?queue=${queue}')`);
   await rig.once();
   const rows = await rig.sql("SELECT id, body, bytes, reason FROM repcast.messages");
-  expect(rows).toHaveLength(4);
+  expect(rows).toHaveLength(5);
   expect(rows).toContainEqual({ id: "zero", body: null, bytes: Buffer.from("a\0b"), reason: null });
   expect(rows).toContainEqual(
     expect.objectContaining({ id: "bad-header", reason: expect.stringMatching(/not UTF-8/) }),
   );
+  expect(rows).toContainEqual({ id: "odd", body: "", bytes: null, reason: null });
   expect(rows).toContainEqual({ id: "last", body: "é", bytes: null, reason: null });
   expect(await waitingIn(queue)).toBe(0);
+});
+
+describe("a queue that discards a message on its second return", () => {
+  async function fragileQueue(count: number) {
+    const rig = await messagingRig({ amqp: BUSES.amqp });
+    const queue = uniqueName("fragile");
+    const settings = { arguments: { "x-queue-type": "quorum", "x-delivery-limit": 1 } };
+    await withChannel(BUSES.amqp, (channel) => channel.assertQueue(queue, settings));
+    const bodies = upTo(count).map(String);
+    await send(
+      { connection: "amqp", queue },
+      bodies.map((body) => ({ body })),
+    );
+    await rig.once();
+    await rig.sql(`SELECT repcast.create_queue('amqp?queue=${queue}')`);
+    const take = async (most: number) =>
+      (await rig.sql(`SELECT body FROM repcast.msgrecv_batch('amqp?queue=${queue}', max_count => ${most})`)).map(
+        ({ body }) => body,
+      );
+    return { rig, bodies, take };
+  }
+
+  test("loses none while the database refuses deposits", async () => {
+    const { rig, bodies, take } = await fragileQueue(150);
+    await rig.sql(`CREATE SEQUENCE attempts;
+      CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN IF nextval(''public.attempts'') <= 3 THEN RAISE disk_full; END IF; RETURN NEW; END';
+      CREATE TRIGGER refuse BEFORE INSERT ON repcast_private.messages FOR EACH ROW EXECUTE FUNCTION refuse()`);
+    expect((await rig.once()).stderr).toContain("disk_full");
+    expect(await take(1000)).toEqual(bodies);
+  });
+
+  slowTest("loses none to runs that each find room for only one", async () => {
+    const { rig, bodies, take } = await fragileQueue(120);
+    rig.configure({ prefetch: 50 });
+    const received = [];
+    for (const most of [1, 1, 1, 1, 1, 1, 100, 100, 100]) {
+      await rig.once();
+      received.push(...(await take(most)));
+    }
+    expect(received).toEqual(bodies);
+  });
+});
+
+slowTest.each(Object.keys(BUSES))(
+  "two databases that take turns at a queue of %s never get the same message",
+  async (bus) => {
+    const rigs = [await messagingRig({ bus: BUSES[bus] }), await messagingRig({ bus: BUSES[bus] })];
+    const endpoint = `'bus?queue=${uniqueName("shared")}'`;
+    for (const rig of rigs) rig.configure({ prefetch: 25 });
+    for (const rig of rigs) await rig.once();
+    await rigs[0].sql(`SELECT repcast.msgsend(n::text, ${endpoint}) FROM generate_series(1, 80) n`);
+    const received = [];
+    for (const rig of [...rigs, ...rigs, ...rigs]) {
+      await rig.sql(`SELECT repcast.create_queue(${endpoint})`);
+      await rig.once();
+      const rows = await rig.sql(`SELECT body::int FROM repcast.msgrecv_batch(${endpoint})`);
+      expect(rows.length).toBeLessThan(25 + 3);
+      received.push(...rows.map(({ body }) => body));
+    }
+    expect(received.sort((one, other) => one - other)).toEqual(upTo(80));
+  },
+);
+
+slowTest("a feed that can never work says how to end it, and holds up no other", async () => {
+  const rig = await messagingRig({ amqp: BUSES.amqp });
+  const queue = uniqueName("fine");
+  await rig.once();
+  await rig.sql(
+    `SELECT repcast.msgrecv('amqp?queue=amq.x'), repcast.msgrecv('amqp?queue=${queue}'), repcast.msgsend('a', 'amqp?queue=${queue}')`,
+  );
+  expect(await rig.repcast("run", "--once")).toMatchObject(failure(1, /End this feed with repcast.drop_queue/));
+  expect(await rig.value(`SELECT repcast.msgrecv('amqp?queue=${queue}')`)).toBe("a");
+  await rig.sql("SELECT repcast.drop_queue('amqp?queue=amq.x')");
+  await rig.once();
 });
 
 test("with no endpoints the agent keeps no log, and still moves what has expired", async () => {

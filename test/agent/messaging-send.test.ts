@@ -51,18 +51,22 @@ describe.each(UNLIKE_SOURCES)("from %s", (source, serverUrl) => {
     const rig = await messagingRig({}, { serverUrl });
     rig.project.write("classes/mine/class.yaml", "extends: json");
     rig.project.write("classes/mine/procedure.hbs", '{"to": ?carrier!param?, "all": {{new}} }');
-    const from = { connection: "db", tables: ["t"], procedures: [{ name: "Ship", when: "id > 1" }] };
+    const from = {
+      connection: "db",
+      tables: ["t"],
+      procedures: [{ name: "Ship", when: "id > 1", columns: { mask: ["card"] } }],
+    };
     const subscriptions = {
-      main: { from, format: "mine", columns: { mask: ["card"] }, to: "out" },
-      plain: { from: { connection: "db", procedures: ["audit.*"] }, to: "other" },
+      main: { from, format: "mine", to: "out" },
+      plain: { from: { connection: "db", procedures: ["audit.*"], exclude: ["audit.secret"] }, to: "other" },
     };
     rig.configure({}, { functionStrings: "classes", subscriptions, connections: { other: "file:other.jsonl" } });
     await rig.once();
     const ship = (id: string) =>
       `SELECT repcast.procevent('Ship', '{"id": ${id}, "card": "4111", "carrier": "<\\u0022>"}');`;
     await rig.sql(`${isPostgres ? "" : "SET sql_mode = 'NO_BACKSLASH_ESCAPES';"} SELECT 1`);
-    await rig.sql(`BEGIN; INSERT INTO t VALUES (1, ''); ${ship("1")} ${ship("9007199254740993")}
-      SELECT repcast.procevent('audit.login', '{}'), repcast.procevent('t', '{}'); INSERT INTO t VALUES (2, ''); COMMIT`);
+    await rig.sql(`BEGIN; INSERT INTO t VALUES (1, ''); ${ship("null")} ${ship("1")} ${ship("9007199254740993")}
+      SELECT repcast.procevent('audit.login', '{}'), repcast.procevent('audit.secret', '{}'), repcast.procevent('t', '{}'); INSERT INTO t VALUES (2, ''); COMMIT`);
     await rig.once();
 
     expect(rig.messages().map(({ properties }) => properties.op)).toEqual(["insert", "procedure", "insert"]);
@@ -71,6 +75,17 @@ describe.each(UNLIKE_SOURCES)("from %s", (source, serverUrl) => {
     expect(rig.messages("other.jsonl")).toMatchObject([{ properties: { op: "procedure", table: "audit.login" } }]);
     expect(new Set(rig.messages().map(({ id }) => id)).size).toBe(3);
   });
+});
+
+test("a misspelt column rule is refused, whether or not the subscription takes procedures too", async () => {
+  const rig = await messagingRig({});
+  const main = {
+    from: { connection: "db", tables: ["t"], procedures: ["ship"] },
+    columns: { exclude: ["nte"] },
+    to: "out",
+  };
+  rig.configure({}, { subscriptions: { main } });
+  expect(await rig.repcast("check")).toMatchObject({ code: 2, stdout: expect.stringContaining("Did you mean note?") });
 });
 
 test("only the mode none delivers what a rollback follows, and it does so before the transaction ends", async () => {

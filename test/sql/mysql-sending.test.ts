@@ -137,6 +137,13 @@ onBothServers(({ open, openScratch }) => {
     }
   });
 
+  test("what the agent could never deliver is refused at the call", async () => {
+    const sql = await open();
+    await expect(sql.send("a", `${await sql.announce("bus")}?queue=q`, { ttl: 4e8 })).rejects.toThrow(/ten years/);
+    const many = Object.fromEntries(Array.from({ length: 4097 }, (_, index) => [`a${index}`, 1]));
+    await expect(sql.value("SELECT repcast.procevent('p', ?)", many)).rejects.toThrow(/4,096 arguments/);
+  });
+
   test("an open transaction that has sent to a bus holds up no other sender", async () => {
     const [first, second] = [await open(), await open()];
     const send = `SELECT repcast.msgsend('a', '${await first.announce("bus")}?queue=q', NULL)`;

@@ -85,6 +85,7 @@ export class KafkaListener implements Listener {
       release: (released) => this.term?.release(released),
       pause: setPaused(true),
       resume: setPaused(false),
+      setFlow: async (isOn) => setPaused(!isOn)(),
       catchUp: () => Promise.race([this.catchUp(), failure]),
     };
   }

@@ -84,6 +84,7 @@ BEGIN
   IF NOT is_json_object(arguments) THEN
     CALL refuse('The arguments are not a JSON object, or are nested too deeply. Build them with JSON_OBJECT, or give NULL.');
   END IF;
+  IF JSON_LENGTH(arguments) > 4096 THEN CALL refuse('There are more than 4,096 arguments. Pass some as one object.'); END IF;
   SELECT COUNT(*) INTO misnamed
   FROM JSON_TABLE(JSON_KEYS(arguments), '$[*]' COLUMNS (argument LONGTEXT CHARSET utf8mb4 PATH '$')) a
   WHERE CHAR_LENGTH(a.argument) NOT BETWEEN 1 AND 256;

@@ -36,6 +36,10 @@ const mysql: ReaderKind<MysqlOptions> = {
   },
   messaging: {
     scripts: "mysql",
+    installationOf: (connection) =>
+      endpointsOf(connection)
+        .map(({ host, port, socket }) => socket ?? `${host}:${port}`)
+        .join(),
     printed: (script, statements, connection) =>
       printedScript(script, statements, endpointsOf(connection)[0]?.user ?? ""),
     async open(connection, signal) {

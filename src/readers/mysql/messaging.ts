@@ -1,9 +1,10 @@
-import type { Line, Script } from "../../contracts/messaging.js";
+import type { RowDataPacket } from "mysql2";
+import type { Line, Script, Values } from "../../contracts/messaging.js";
 import type { Row } from "../../model/change.js";
 import { PRIVATE_SCHEMA } from "../../model/sent.js";
 import type { TableName, TableShape } from "../../model/table.js";
 import type { Call } from "../calls.js";
-import { accountOf } from "./errors.js";
+import { accountOf, explained } from "./errors.js";
 import { readAccount, unlogged } from "./inspection.js";
 import { readLogStatus, readServer } from "./server.js";
 import type { Session } from "./session.js";
@@ -26,10 +27,13 @@ export function printedScript(script: Script, statements: readonly string[], use
   );
 }
 
-async function call(session: Session, routine: string, values: readonly unknown[]): Promise<string | undefined> {
+async function call(session: Session, routine: string, values: Values): Promise<string | undefined> {
   await session.rows("START TRANSACTION");
   const sql = `CALL ${PRIVATE_SCHEMA}.${routine}(${values.map(() => "?").join()})`;
-  const answer = await session.rows<readonly { result: unknown }[]>(sql, values);
+  // Prepared, because escaping could double a text, and a packet has a limit.
+  const answer = await session
+    .answer<RowDataPacket[][]>((done) => session.connection.execute<RowDataPacket[][]>(sql, [...values], done))
+    .catch((error: unknown) => Promise.reject(explained(error)));
   await session.rows("COMMIT");
   return answer[0]?.[0]?.result?.toString();
 }
@@ -46,8 +50,7 @@ export async function lineOn(session: Session, agent: string): Promise<Line> {
   const [{ bytes = 0 } = {}] = await session.rows<{ bytes: number }>("SELECT @@max_allowed_packet AS bytes");
   return {
     agent,
-    // Escaping may double a text.
-    mostBytes: Number(bytes) / 2,
+    mostBytes: Number(bytes),
     ifHidden: `If it is, run: ${grantTo(await readAccount(session))}`,
     call: (routine, values) => call(session, routine, values),
     version: () => versionIn(session),

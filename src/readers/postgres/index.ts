@@ -38,6 +38,10 @@ const postgres: ReaderKind<PostgresOptions> = {
   },
   messaging: {
     scripts: "postgres",
+    installationOf: (connection) =>
+      endpointsOf(connection)
+        .map(({ config }) => `${config.host}:${config.port}/${config.database}`)
+        .join(),
     printed: (script, statements, connection) =>
       printedScript(script, statements, endpointsOf(connection)[0]?.config.user ?? ""),
     async open(connection, signal) {

@@ -15,6 +15,12 @@ const MAX_JSONB_BYTES = 2 ** 28 - 1;
 const COMMIT_DURABLY = `SELECT set_config('synchronous_commit', 'local', false)
   WHERE current_setting('synchronous_commit') = 'off'`;
 
+/** JSON must reach a database of any encoding, which then judges each message by itself. */
+function inAscii(value: unknown): unknown {
+  if (typeof value !== "string" || !value.startsWith("[")) return value;
+  return value.replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 function grantsTo(user: string): string[] {
   const routines = AGENT_ROUTINES.map((name) => `${PRIVATE_SCHEMA}.${name}`).join(", ");
   return [
@@ -52,7 +58,7 @@ export async function lineOn(session: Session, agent: string): Promise<Line> {
   return {
     agent,
     mostBytes: MAX_JSONB_BYTES,
-    call: (routine, values) => callAgentRoutine(session, routine, values),
+    call: (routine, values) => callAgentRoutine(session, routine, values.map(inAscii)),
     version: async () =>
       (await hasAgentRoutine(session, "agent_version"))
         ? Number(await callAgentRoutine(session, "agent_version", []))

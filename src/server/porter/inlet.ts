@@ -5,31 +5,25 @@ import { unlessAborted } from "../../contracts/deadline.js";
 import type { ListenerKind, Listening, TapContext } from "../../contracts/listener.js";
 import type { Feed, Office } from "../../messaging/office.js";
 import { type Parcel, parcelOf } from "../../messaging/parcel.js";
-import { classified, type RepcastError } from "../../model/errors.js";
+import { classified, RepcastError } from "../../model/errors.js";
 import type { Reporter } from "../reporter.js";
 import type { Attempt, Task } from "../retry.js";
+import type { Counter } from "./counter.js";
 
-/** So many messages may wait in memory for room in the table. */
-const LARGEST_WINDOW = 250;
-/** After this, they go back to the broker, where others can have them and no deadline for acknowledging runs. */
-const LONGEST_HOLD_MS = 60_000;
+/** So many messages may be on their way from the bus, and so in memory. */
+const LARGEST_WINDOW = 100;
+const WINDOWS_IN_PREFETCH = 10;
 
 export interface InletContext {
-  readonly office: Office;
+  readonly counter: Counter;
   readonly bus: ListenerKind;
   readonly connection: ConnectionSettings<unknown>;
   readonly prefetch: number;
   readonly isOnce: boolean;
   readonly stopping: AbortSignal;
-  /** It holds messages for which the table has no room. */
-  wantsRoom(): void;
+  /** By its own count, it has just filled the table. */
+  filled(): void;
   progressed(): void;
-}
-
-/** Messages that came together. The bus can only be told of them all. */
-interface Lot {
-  readonly parcels: Parcel[];
-  readonly position: string;
 }
 
 const gapNotice = ({ problem }: RepcastError): Parcel => ({
@@ -37,33 +31,43 @@ const gapNotice = ({ problem }: RepcastError): Parcel => ({
   fault: `messages were discarded before they could be received: ${problem}`,
 });
 
-/** Moves one feed's messages from its bus into the queue tables, and acknowledges them once they are committed. */
+/** SQL opened the feed, so only SQL can end it. */
+function withWayOut(error: RepcastError, { place }: Feed): RepcastError {
+  if (error.kind !== "configuration") return error;
+  const way = place.topic === undefined ? "repcast.drop_queue" : "repcast.msgadmin('remove', ...)";
+  return new RepcastError("event", error.message.replace(/\.$/, ""), `End this feed with ${way}.`);
+}
+
+/**
+ * Moves one feed's messages from its bus into the queue tables, and acknowledges them once they are committed. It
+ * deposits all that it fetches, and stops fetching while the table is full.
+ */
 export class Inlet implements Task {
   private readonly changes = new EventEmitter();
-  private readonly window: number;
+  /** As it is stored in the database. */
   private position: string;
-  private room: number;
-  private roomToConnect = 1;
-  private lots: Lot[] = [];
+  private room = 0;
+  /** Whether `room` is the database's own count. A selector or a receiver may have left more than was reckoned. */
+  private isCounted = true;
+  private isDepositing = false;
+  private hasGoneBack = false;
+  private arrived: { readonly parcels: Parcel[]; position?: string } = { parcels: [] };
 
   constructor(
     public feed: Feed,
     readonly reporter: Reporter,
     private readonly context: InletContext,
   ) {
-    this.window = Math.min(LARGEST_WINDOW, Math.ceil(context.prefetch / 2));
     this.position = feed.position;
-    this.room = context.prefetch - feed.waiting;
-  }
-
-  private get isHolding(): boolean {
-    return this.room <= 0 && this.lots.length > 0;
+    this.update(feed);
   }
 
   /** `feed` is as the database had it after every deposit that has ended. */
   update(feed: Feed): void {
-    this.feed = feed;
-    this.room = this.context.prefetch - feed.waiting;
+    [this.feed, this.room, this.isCounted] = [feed, this.context.prefetch - feed.waiting, true];
+    // After a failover, the database may lack the last deposits. Kafka can give them again.
+    if (!this.isDepositing && feed.position !== this.position)
+      [this.position, this.hasGoneBack] = [feed.position, true];
     this.changes.emit("changed");
   }
 
@@ -72,136 +76,112 @@ export class Inlet implements Task {
   }
 
   async attempt(attempt: Attempt): Promise<"done" | "again"> {
-    const { office, bus, connection, isOnce } = this.context;
-    const { id, place, subscription, isDurable } = this.feed;
-    const tapping: TapContext<unknown> = {
-      ...connection,
-      ...{ log: this.reporter.log, signal: attempt.signal },
-      tap: { place, subscription, isDurable, window: this.window },
-    };
+    const { bus, connection, prefetch, isOnce, stopping } = this.context;
+    const { id, place, subscription, isDurable, isRemoved } = this.feed;
+    const window = Math.min(LARGEST_WINDOW, Math.ceil(prefetch / WINDOWS_IN_PREFETCH));
+    const tap = { place, subscription, isDurable, window };
+    const tapping: TapContext<unknown> = { ...connection, log: this.reporter.log, signal: attempt.signal, tap };
+    const isKeptByBus = isDurable || place.topic === undefined;
     try {
-      while (!this.feed.isRemoved && this.mayLeave && this.room < this.roomToConnect) {
-        if (isOnce) return "done";
-        this.showFull();
-        await this.nextChange();
+      if (isRemoved) {
+        if (place.topic !== undefined && isDurable) await unlessAborted(bus.untap(tapping), stopping);
+        await this.atOffice((office) => office.forgetFeed(id));
+        return "done";
       }
-      if (!this.feed.isRemoved) return isOnce && !this.mayLeave ? "done" : await this.listen(tapping, attempt);
-      if (place.topic !== undefined && isDurable) await this.unlessStopping(bus.untap(tapping));
-      await office.forgetFeed(id);
-      return "done";
-    } catch (error) {
-      // If the database is what failed, the porter starts afresh.
-      if (!this.context.stopping.aborted) await office.noteFeed(id, false, classified(error).message).catch(() => {});
+      if (isOnce && (!isKeptByBus || this.room <= 0)) return "done";
+      if (this.room > 0 || !isKeptByBus) return await this.listen(tapping, attempt);
+      await this.rest();
+      return "again";
+    } catch (cause) {
+      const error = withWayOut(classified(cause), this.feed);
+      if (!stopping.aborted) await this.atOffice((office) => office.noteFeed(id, false, error.message));
       throw error;
     }
   }
 
-  /** Whether the bus keeps the messages while nothing listens. */
-  private get mayLeave(): boolean {
-    return this.feed.isDurable || this.feed.place.topic === undefined;
-  }
-
   private async listen(tapping: TapContext<unknown>, attempt: Attempt): Promise<"done" | "again"> {
-    const listener = await this.unlessStopping(this.context.bus.tap(tapping));
-    const lots: Lot[] = [];
-    this.lots = lots;
+    const { bus, stopping } = this.context;
+    const listener = await unlessAborted(bus.tap(tapping), stopping);
+    const arrived: typeof this.arrived = { parcels: [] };
+    [this.arrived, this.hasGoneBack] = [arrived, false];
     try {
-      const listening = await this.unlessStopping(
-        listener.listen(this.position, (arrivals, position) => {
-          lots.push({ parcels: arrivals.map(parcelOf), position });
-          this.changes.emit("changed");
-        }),
-      );
-      return await this.carry(listening, attempt);
+      const listening = listener.listen(this.position, (arrivals, position) => {
+        arrived.parcels.push(...arrivals.map(parcelOf));
+        arrived.position = position;
+        this.changes.emit("changed");
+      });
+      return await this.carry(await unlessAborted(listening, stopping), attempt);
     } catch (error) {
       if (classified(error).kind !== "integrity" || !listener.passGap) throw error;
-      await this.passGap(await listener.passGap(this.position), classified(error));
+      // Waiting would bring nothing back, and lose more.
+      const notice = gapNotice(classified(error));
+      await this.store([notice], await listener.passGap(this.position));
+      this.reporter.log.error(`${notice.fault}. The exception queue has a notice of that.`);
       return "again";
     } finally {
-      this.lots = [];
       await listener.close();
     }
   }
 
-  /** Waiting would bring nothing back, and lose more. */
-  private async passGap(position: string, gap: RepcastError): Promise<void> {
-    const notice = gapNotice(gap);
-    await this.context.office.deposit(this.feed.id, [notice], this.position, position);
-    this.position = position;
-    this.reporter.log.error(`${notice.fault}. The exception queue has a notice of that.`);
-  }
-
   private async carry(listening: Listening, { succeeded }: Attempt): Promise<"done" | "again"> {
-    const { office, isOnce, stopping } = this.context;
+    const { isOnce, stopping } = this.context;
     const news: { failure?: unknown; isCaughtUp?: boolean } = {};
     const tell = (fact: typeof news): unknown => this.changes.emit("changed", Object.assign(news, fact));
-    listening.failure.catch((failure: unknown) => tell({ failure }));
-    if (isOnce)
-      listening.catchUp().then(
-        () => tell({ isCaughtUp: true }),
-        (failure: unknown) => tell({ failure }),
-      );
+    const fail = (failure: unknown): unknown => tell({ failure });
+    listening.failure.catch(fail);
+    if (isOnce) listening.catchUp().then(() => tell({ isCaughtUp: true }), fail);
     // A topic's first position must be stored before anybody is told that it listens.
     await this.deposit(listening);
-    await office.noteFeed(this.feed.id, true, null);
-    for (let movedMs = performance.now(); !this.feed.isRemoved; ) {
-      stopping.throwIfAborted();
+    await this.atOffice((office) => office.noteFeed(this.feed.id, true, null));
+    while (!this.feed.isRemoved && !this.hasGoneBack) {
       if (news.failure) throw news.failure;
-      if (this.canDeposit) {
+      if (stopping.aborted || news.isCaughtUp || (isOnce && this.room <= 0 && this.isCounted)) {
+        await listening.setFlow(false);
+        await this.deposit(listening, { isLast: true });
+        return "done";
+      }
+      if (this.arrived.position !== undefined) {
         await this.deposit(listening);
-        movedMs = performance.now();
         continue;
       }
       succeeded();
-      if (isOnce && (news.isCaughtUp || this.isHolding)) return "done";
-      if (!this.isHolding) {
-        this.reporter.update({ state: "running" });
-        await this.nextChange();
-        movedMs = performance.now();
-      } else if (this.mayLeave && performance.now() - movedMs >= LONGEST_HOLD_MS) {
-        // A broker counts each return against a message, so none may be fetched only to go back again.
-        this.roomToConnect = this.window;
-        break;
-      } else {
-        this.showFull();
-        this.context.wantsRoom();
-        await this.nextChange();
-      }
+      // Begun first, so that nothing that comes meanwhile is missed.
+      await Promise.all([this.rest(), listening.setFlow(this.room > 0)]);
     }
     return "again";
   }
 
-  private get canDeposit(): boolean {
-    const [first] = this.lots;
-    return first !== undefined && (this.room > 0 || first.parcels.length === 0);
+  private async deposit(listening: Listening, { isLast = false } = {}): Promise<void> {
+    const { arrived } = this;
+    const { position } = arrived;
+    if (position === undefined) return;
+    arrived.position = undefined;
+    await this.store(arrived.parcels.splice(0), position);
+    // An acknowledgement would let more come.
+    await listening.setFlow(!isLast && this.room > 0);
+    listening.release(position, false);
   }
 
-  private async deposit(listening: Listening): Promise<void> {
-    const { lots, position: from } = this;
-    const parcels: Parcel[] = [];
-    let to: string | undefined;
-    for (let lot = lots[0]; lot; lot = lots[0]) {
-      parcels.push(...lot.parcels.splice(0, Math.max(0, this.room - parcels.length)));
-      if (lot.parcels.length > 0) break;
-      to = lots.shift()?.position;
-    }
-    if (parcels.length > 0 || (to ?? from) !== from)
-      await this.context.office.deposit(this.feed.id, parcels, from, to ?? from);
-    this.room -= parcels.length;
-    this.position = to ?? from;
-    if (to !== undefined) listening.release(to, false);
-    if (parcels.length > 0) this.context.progressed();
+  private async store(parcels: readonly Parcel[], position: string): Promise<void> {
+    const { position: from, feed, context } = this;
+    if (parcels.length === 0 && position === from) return;
+    this.isDepositing = true;
+    await this.atOffice((office) => office.deposit(feed.id, parcels, from, position));
+    [this.position, this.isDepositing] = [position, false];
+    if (parcels.length === 0) return;
+    [this.room, this.isCounted] = [this.room - parcels.length, false];
+    context.progressed();
+    if (this.room <= 0) context.filled();
   }
 
-  private showFull(): void {
-    this.reporter.update({ state: "paused", reason: "its prefetch is full, so the rest stays on the bus" });
+  /** Until a message comes, the database has been looked at, or the agent stops. */
+  private async rest(): Promise<void> {
+    const reason = "its prefetch is full, so the rest stays on the bus";
+    this.reporter.update(this.room > 0 || !this.isCounted ? { state: "running" } : { state: "paused", reason });
+    await once(this.changes, "changed", { signal: this.context.stopping }).catch(() => undefined);
   }
 
-  private nextChange(): Promise<unknown> {
-    return once(this.changes, "changed", { signal: this.context.stopping });
-  }
-
-  private unlessStopping<Result>(work: Promise<Result>): Promise<Result> {
-    return unlessAborted(work, this.context.stopping);
+  private atOffice(work: (office: Office) => Promise<void>): Promise<void> {
+    return this.context.counter.use(work, this.context.stopping);
   }
 }

@@ -28,8 +28,9 @@ export async function serveMessaging(
   const [{ name }, database] = [source.settings, databaseOf(source)];
   if (!database || !(messaging || hasAnnounced(context.queue, name))) return undefined;
   const reporter = context.reporterFor("messaging", name);
-  const task = messaging ? new Porter(messaging, reporter, context) : withdrawal(database, reporter, context);
-  const failure = await supervise(task, context.shutdown);
+  const failure = await (messaging
+    ? new Porter(messaging, reporter, context).run()
+    : supervise(withdrawal(database, reporter, context), context.shutdown));
   if (failure || !context.isOnce || !context.shutdown.stopping.aborted) return failure;
   const unfinished = new RepcastError("transient", `the messaging of ${name} was not served to its end`);
   reporter.log.error(unfinished.message);

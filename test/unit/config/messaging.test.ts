@@ -43,6 +43,15 @@ test.each([
   expect(await refusal(withMessaging(entry))).toMatch(pattern);
 });
 
+test("two databases of one MySQL server cannot both list an endpoint, unlike two of PostgreSQL", async () => {
+  const twoOf = (
+    scheme: string,
+  ) => `${CONNECTIONS}  a: ${scheme}://u@db.example.com/a\n  b: ${scheme}://u@db.example.com/b
+messaging: { a: { endpoints: [bus] }, b: { endpoints: [bus] } }`;
+  expect(await refusal(twoOf("mysql"))).toMatch(/each message would come twice/);
+  expect((await load(twoOf("postgres"))).subscriptions).toHaveLength(2);
+});
+
 test.each([
   ["{ from: { connection: shop, procedures: [p] }, to: billing }", /no procedure's events/],
   ["{ from: { connection: shop, procedures: [p] }, format: sql, to: bus }", /has no procedure.hbs.*\?name!param\?/],

@@ -1,0 +1,51 @@
+import { EventEmitter, once } from "node:events";
+import type { Office } from "../../messaging/office.js";
+
+/**
+ * Lends the inlets the porter's connection, whichever it now is. They keep their messages through an outage of the
+ * database, because a broker counts each return against a message, and in the end discards it.
+ */
+export class Counter {
+  /** What ended the present connection, for the porter to report. */
+  failure?: unknown;
+  private office?: Office;
+  private unfinished = 0;
+  private readonly events = new EventEmitter().setMaxListeners(0);
+
+  /** Whether some work that failed has yet to succeed. */
+  get isInArrears(): boolean {
+    return this.unfinished > 0;
+  }
+
+  open(office: Office): void {
+    [this.office, this.failure] = [office, undefined];
+    this.events.emit("opened");
+  }
+
+  close(): void {
+    this.office = undefined;
+  }
+
+  /** Work that fails is done again on the next connection, until `signal` aborts. */
+  async use(work: (office: Office) => Promise<void>, signal: AbortSignal): Promise<void> {
+    if (await this.tryOnce(work, signal)) return;
+    this.unfinished++;
+    try {
+      while (!(await this.tryOnce(work, signal)));
+    } finally {
+      this.unfinished--;
+    }
+  }
+
+  private async tryOnce(work: (office: Office) => Promise<void>, signal: AbortSignal): Promise<boolean> {
+    while (!this.office) await once(this.events, "opened", { signal });
+    const { office } = this;
+    try {
+      await work(office);
+      return true;
+    } catch (error) {
+      if (this.office === office) [this.office, this.failure] = [undefined, error];
+      return false;
+    }
+  }
+}
