@@ -98,6 +98,16 @@ test("installing again waits for no receiver, and keeps the messages, the key an
   await expect(installer.sql.run("install")).rejects.toThrow("has version 2 of Repcast messaging");
 });
 
+test("installing into another user's schema says which grant is missing", async () => {
+  const { root, installer } = await setUp();
+  await root.rows(`CREATE SCHEMA repcast; GRANT CREATE, USAGE ON SCHEMA repcast TO ${installer.name}`);
+  const grant = "GRANT USAGE ON SCHEMA repcast TO messaging_role;";
+  await expect(installer.sql.run("install")).rejects.toMatchObject({ hint: expect.stringContaining(grant) });
+  await root.rows(grant);
+  await installer.sql.run("install");
+  expect(await installer.sql.agent("version")).toBe(1);
+});
+
 test("uninstalling removes only its own, and not from under a user's view", async () => {
   const { root, installer } = await setUp();
   const { sql } = installer;

@@ -115,6 +115,20 @@ describe("concurrent receivers", () => {
     expect(await two.drain(queue)).toEqual(["3"]);
   });
 
+  slowTest("in mode none get each of 20,000 messages once, though every other transaction rolls back", async () => {
+    const [sql, queue] = [await open(), localQueue()];
+    await fill(sql, queue, 20_000);
+    const received: string[] = [];
+    const receivers = Array.from({ length: 8 }, async () => {
+      const receiver = await open();
+      await receiver.rows("SET repcast.messaging = none");
+      const take = async (): Promise<number> => received.push(...(await receiver.drain(queue, { max_count: 2 })));
+      while ((await take()) < 20_000) await receiver.rolledBack(take);
+    });
+    await Promise.all(receivers);
+    expect([received.length, new Set(received).size]).toEqual([20_000, 20_000]);
+  });
+
   async function archive(count: number, groups: number): Promise<string[]> {
     const [sql, queue] = [await open(), localQueue()];
     await sql.rows("DROP TABLE IF EXISTS archive; CREATE TABLE archive (ordinal serial, body text)");

@@ -37,10 +37,7 @@ export class Session {
   static async open(url: string): Promise<Session> {
     const client = new pg.Client(url);
     await client.connect();
-    const session = new Session(client);
-    // Whatever should not wait for a lock fails, instead of hanging.
-    await session.rows("SET lock_timeout = '20s'");
-    return session;
+    return new Session(client);
   }
 
   async rows(sql: string, ...values: unknown[]): Promise<Row[]> {

@@ -11,6 +11,9 @@
 CREATE OR REPLACE FUNCTION repcast_private.bucket_of(stain xid) RETURNS integer
 LANGUAGE sql STABLE AS $$ SELECT (stain::text::bigint % 1021)::integer $$;
 
+CREATE OR REPLACE FUNCTION repcast_private.is_read_committed() RETURNS boolean
+LANGUAGE sql STABLE AS $$ SELECT current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') $$;
+
 -- 'in progress', 'committed' or 'aborted'.
 CREATE OR REPLACE FUNCTION repcast_private.outcome_of(stain xid) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -36,7 +39,7 @@ BEGIN
       RETURN NULL;
     WHEN 'committed' THEN
       -- An older snapshot still shows the row, and locking it would be a serialization failure.
-      RETURN CASE WHEN current_setting('transaction_isolation') LIKE 'read%' THEN 0 END;
+      RETURN CASE WHEN is_read_committed() THEN 0 END;
     ELSE
       RETURN (SELECT greatest(coalesce(sum(weight) - 1, 1), -1) FROM marks WHERE bucket = bucket_of(stain) AND xmax = stain);
   END CASE;
@@ -59,14 +62,23 @@ BEGIN
 END $$;
 
 -- Deletes a delivery if it is still as it was seen, and gives it with the id of the deleting (sub)transaction.
+--
+-- Between reading xmax and locking the row, another receiver could take it and roll back, and that stain would be
+-- lost. An advisory lock closes the gap. It is the session's, since a batch's would not fit in the lock table, so an
+-- error leaves it held: hence its key changes every 10 seconds, and it is not taken where serialization can fail.
 CREATE OR REPLACE FUNCTION repcast_private.claim(spot tid, stain xid, OUT delivery repcast_private.deliveries, OUT own xid)
 LANGUAGE plpgsql AS $$
 DECLARE
+  guard bigint := CASE WHEN is_read_committed() THEN hashtidextended(spot, (date_part('epoch', clock_timestamp()) / 10)::bigint) END;
   claimed record;
 BEGIN
+  IF NOT pg_try_advisory_lock(guard) THEN
+    RETURN;
+  END IF;
   DELETE FROM deliveries d
   WHERE d.ctid = (SELECT ctid FROM deliveries WHERE ctid = spot AND xmax = stain FOR UPDATE SKIP LOCKED)
   RETURNING d AS whole, d.xmax AS deleter INTO claimed;
+  PERFORM pg_advisory_unlock(guard);
   delivery := claimed.whole;
   own := claimed.deleter;
 END $$;
