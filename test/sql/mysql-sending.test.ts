@@ -139,7 +139,7 @@ onBothServers(({ open, openScratch }) => {
 
   test("what the agent could never deliver is refused at the call", async () => {
     const sql = await open();
-    await expect(sql.send("a", `${await sql.announce("bus")}?queue=q`, { ttl: 4e8 })).rejects.toThrow(/ten years/);
+    await expect(sql.send("a", `${await sql.announce("bus")}?queue=q`, { ttl: 4e8 })).rejects.toThrow(/3,650 days/);
     const many = Object.fromEntries(Array.from({ length: 4097 }, (_, index) => [`a${index}`, 1]));
     await expect(sql.value("SELECT repcast.procevent('p', ?)", many)).rejects.toThrow(/4,096 arguments/);
   });

@@ -143,6 +143,7 @@ test("what passes a limit is refused with a remedy", async () => {
     ["takes 0 to 9", BUS, { priority: 10 }],
     ["cannot delay", BUS, { delay: "1 s" }],
     ["ttl is", BUS, { ttl: "-1 s" }],
+    ["3,650 days", BUS, { ttl: "20 years" }],
     ["unknown endpoint", BUS, { reply_to: "nowhere?queue=a" }],
     ["names no queue or topic", BUS, { reply_to: "bus" }],
     ["reply_to is local", BUS, { reply_to: "local?queue=a" }],
@@ -167,6 +168,7 @@ test("what passes a limit is refused with a remedy", async () => {
     await expect(sql.call("procevent", [name])).rejects.toThrow("not a procedure's name");
   await expect(sql.call("procevent", ["p", "[]"])).rejects.toThrow("not a JSON object");
   await expect(sql.call("procevent", ["p", { "": 1 }])).rejects.toThrow("empty or too long");
+  await expect(sql.call("procevent", ["p", many(4097)])).rejects.toThrow("4,096 arguments");
   await expect(sql.call("procevent", ["p", nested(200)])).rejects.toThrow("nested 200 deep");
   expect(await sql.send("a", `bus?queue=${"a".repeat(200)}`, { properties: many(200), key: "k".repeat(255) })).toMatch(
     UUID,

@@ -37,7 +37,7 @@ BEGIN
   DECLARE message_type TEXT DEFAULT text_option(options, 'type', 255);
   DECLARE message_group TEXT DEFAULT text_option(options, 'message_group', 255);
   IF ttl_ms > 315360000000 AND kind = 'bus' THEN
-    CALL refuse('A bus takes a ttl of up to ten years. Give less, or 0 for ever.');
+    CALL refuse('A bus takes a ttl of up to 3,650 days. Give less, or 0 for ever.');
   END IF;
   IF delay_ms IS NOT NULL AND kind IN ('bus', 'file') THEN
     CALL refuse(CONCAT('A ', kind, ' cannot delay a message. Leave the delay out, or send to a queue table.'));

@@ -73,6 +73,8 @@ BEGIN
     PERFORM check_span('ttl', ttl), check_span('delay', delay);
     IF delay > '0' AND kind IN ('bus', 'file') THEN
       PERFORM fail(format('a %s cannot delay a message', kind), 'Leave out the delay, or send to a local queue.');
+    ELSIF milliseconds(ttl) > 315360000000 AND kind = 'bus' THEN
+      PERFORM fail('a bus takes a ttl of up to 3,650 days', 'Give less, or 0 for ever.');
     END IF;
   END IF;
   RETURN jsonb_strip_nulls(jsonb_build_object('priority', priority, 'timeToLiveMs', nullif(milliseconds(ttl), 0),

@@ -112,6 +112,8 @@ BEGIN
       PERFORM fail('the arguments are not a JSON object', 'Build them with jsonb_build_object.');
     ELSIF EXISTS (SELECT FROM jsonb_object_keys(arguments) AS argument WHERE length(argument) NOT BETWEEN 1 AND 256) THEN
       PERFORM fail('an argument''s name is empty or too long', 'Give each a name of 1 to 256 characters.');
+    ELSIF (SELECT count(*) FROM jsonb_object_keys(arguments)) > 4096 THEN
+      PERFORM fail('there are more than 4,096 arguments', 'Pass some of them as one object.');
     ELSIF arguments @? 'strict $.**{199} ? (@.type() == "object" || @.type() == "array")' THEN
       PERFORM fail('the arguments are nested 200 deep or more', 'Flatten them, or pass the deep one as text.');
     END IF;
