@@ -9,7 +9,7 @@ import type { Figures } from "../measure/figures.js";
 import { MYSQL_ORDERS } from "./layouts.js";
 import type { Backlog, Feed, Source } from "./source.js";
 
-const SETTINGS = { innodb_buffer_pool_size: "1G", loose_innodb_redo_log_capacity: "1G" };
+export const SETTINGS = { innodb_buffer_pool_size: "1G", loose_innodb_redo_log_capacity: "1G" };
 
 const fillProcedure = ({ rows, transactionRows }: Backlog): string => `CREATE PROCEDURE fill() BEGIN
   DECLARE low bigint DEFAULT 1;

@@ -2,6 +2,7 @@ import { apply } from "./apply.js";
 import { mysql, mysqlSnapshot, postgres, postgresSnapshot, singleRow, wide } from "./backlogs.js";
 import { latency } from "./latency.js";
 import { msgrecv, msgsend } from "./messaging.js";
+import { mysqlMsgrecv, mysqlMsgsend } from "./mysql-messaging.js";
 import { pgbench } from "./pgbench.js";
 import { artemis, rabbitmq } from "./queues.js";
 import { hugeTransaction, subscriptions, tables, tenfold } from "./scale.js";
@@ -22,6 +23,8 @@ export const WORKLOADS: readonly Workload[] = [
   apply,
   msgsend,
   msgrecv,
+  mysqlMsgsend,
+  mysqlMsgrecv,
   tables,
   subscriptions,
   tenfold,

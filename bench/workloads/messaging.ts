@@ -10,8 +10,8 @@ import type { Stage } from "../stage.js";
 import { counted, type Workload } from "./workload.js";
 
 const CLIENTS = 4;
-const BODY = `'<order id="7"><item sku="A-1" quantity="2"/><item sku="B-22" quantity="1"/></order>'`;
-const PROPERTIES = `'{"color": "red"}'`;
+export const BODY = `'<order id="7"><item sku="A-1" quantity="2"/><item sku="B-22" quantity="1"/></order>'`;
+export const PROPERTIES = `'{"color": "red"}'`;
 const TABLES = `CREATE TABLE orders (id bigserial PRIMARY KEY, customer int, note text);
   CREATE TABLE outbox (
     id bigserial PRIMARY KEY, endpoint text, properties jsonb, body text, created_at timestamptz DEFAULT now())`;
@@ -37,7 +37,7 @@ async function installed(stage: Stage, defer: Defer): Promise<[PostgresSource, (
 export const msgsend: Workload = {
   name: "msgsend",
   group: "messaging",
-  title: "Sending from SQL",
+  title: "Sending from PostgreSQL",
   async prepare(stage, defer) {
     const seconds = stage.seconds(10);
     const [source, fileOption] = await installed(stage, defer);
@@ -71,7 +71,7 @@ export const msgsend: Workload = {
 export const msgrecv: Workload = {
   name: "msgrecv",
   group: "messaging",
-  title: "Receiving in SQL",
+  title: "Receiving in PostgreSQL",
   async prepare(stage, defer) {
     const [few, many] = [stage.backlog(0.01).rows, stage.backlog().rows];
     const eachClient = Math.ceil(few / 2 / CLIENTS);
