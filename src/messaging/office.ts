@@ -95,10 +95,11 @@ export class Office {
     await this.call("agent_forget_feed", feed);
   }
 
-  /** The position moves from `from` to `to` with the last of them. */
-  async deposit(feed: number, parcels: readonly Parcel[], from: string, to: string): Promise<void> {
+  /** The position moves from `from` to `to` with the last of them. False if SQL has ended the feed. */
+  async deposit(feed: number, parcels: readonly Parcel[], from: string, to: string): Promise<boolean> {
     for (const { load, isLast } of this.loadsOf(parcels))
-      await this.call("agent_deposit", feed, isLast ? to : from, load);
+      if ((await this.call("agent_deposit", feed, isLast ? to : from, load)) !== "stored") return false;
+    return true;
   }
 
   async transfer(sender: string, parcels: readonly Parcel[]): Promise<void> {

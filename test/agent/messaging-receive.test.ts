@@ -104,6 +104,22 @@ slowTest("a message that the database cannot hold stops no other", async () => {
   expect(await waitingIn(queue)).toBe(0);
 });
 
+test("what arrives just after drop_queue stays on the bus", async () => {
+  const rig = await messagingRig({ amqp: BUSES.amqp });
+  const queue = uniqueName("dropped");
+  const agent = await rig.serve();
+  await rig.sql(`SELECT repcast.create_queue('amqp?queue=${queue}')`);
+  await eventually(async () => expect(await rig.value("SELECT is_listening FROM repcast.queues")).toBe(true));
+  await withChannel(BUSES.amqp, async (channel) => {
+    await rig.sql(`SELECT repcast.drop_queue('amqp?queue=${queue}')`);
+    channel.sendToQueue(queue, Buffer.from("late"));
+    await eventually(async () =>
+      expect(await channel.checkQueue(queue)).toMatchObject({ consumerCount: 0, messageCount: 1 }),
+    );
+  });
+  await agent.stop();
+});
+
 describe("a queue that discards a message on its second return", () => {
   async function fragileQueue(count: number) {
     const rig = await messagingRig({ amqp: BUSES.amqp });

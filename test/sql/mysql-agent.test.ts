@@ -163,10 +163,18 @@ onBothServers(({ open }) => {
     const [ended, fresh] = await sql.feeds(bus);
     expect([ended?.isRemoved, fresh?.isRemoved]).toEqual([true, false]);
     expect(fresh?.subscription).not.toBe(feed.subscription);
+    expect(await sql.agent("deposit", feed.id, "", [arrival("late")])).toBeUndefined();
     await sql.agent("forget_feed", feed.id);
-    await sql.agent("deposit", feed.id, "", [arrival("late")]);
+    expect(await sql.agent("deposit", feed.id, "", [arrival("late")])).toBeUndefined();
     expect(await sql.feeds(bus)).toEqual([fresh]);
     expect(await sql.consume(name)).toBeNull();
+  });
+
+  test("browsing opens no feed", async () => {
+    const sql = await open();
+    const bus = await sql.announce("bus");
+    expect(await sql.browse(`${bus}?queue=prices`)).toEqual([]);
+    expect(await sql.feeds(bus)).toEqual([]);
   });
 
   test("no routine waits for a receiver's or a subscriber's open transaction", async () => {

@@ -144,6 +144,16 @@ onBothServers(({ open }) => {
     await expect(admin("remove")).rejects.toThrow("Unknown subscription");
   });
 
+  test("a name that was registered since the snapshot is compared like any other", async () => {
+    const [sql, other, topic] = [await open(), await open(), localTopic()];
+    await sql.rows("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    const name = await other.subscribe(topic);
+    const register = (selector: string | null) =>
+      sql.rows("CALL repcast.msgadmin('register', ?, ?, ?, NULL)", name, topic, selector);
+    await register(null);
+    await expect(register("a = 1")).rejects.toThrow("exists with other settings");
+  });
+
   test("a purge passes over what a receiver holds", async () => {
     const [sql, receiver, queue] = [await open(), await open(), localQueue()];
     for (const delay of [0, 0, 1000]) await sql.send("a", queue, { delay });

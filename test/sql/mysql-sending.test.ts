@@ -98,6 +98,7 @@ onBothServers(({ open, openScratch }) => {
       [queue, { properties: { a: [] } }, "nested"],
       [queue, { properties: { a: { b: null } } }, "nested"],
       [queue, '{"properties": {"a": 1e999}}', "JSON object|too large for a double"],
+      [queue, '{"properties": {"a": 1e308, "b": true, "c": -9e308}}', "JSON object|too large for a double"],
       [queue, { properties: manyProperties(201) }, "at most 200 properties"],
       [queue, { properties: { a: "a".repeat(33_000) } }, "32KB"],
     ];

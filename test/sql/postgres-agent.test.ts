@@ -105,7 +105,7 @@ describe("in UTF-8", () => {
     await sql.table("msgadmin", ["remove", name]);
     await sql.table("msgadmin", ["register", name, `bus?topic=${topic}`]);
     await sql.call("msgsubscribe", [name]);
-    await sql.agent("deposit", id, "late", [arrival("late")]);
+    expect(await sql.agent("deposit", id, "late", [arrival("late")])).toBeNull();
     expect(await feedsAt(sql, topic)).toMatchObject([{ id, isRemoved: true, waiting: 0 }, { isDurable: false }]);
     await sql.agent("forget_feed", id);
     expect(await feedsAt(sql, topic)).toMatchObject([{ subscription: expect.not.stringContaining(subscription) }]);
@@ -117,6 +117,21 @@ describe("in UTF-8", () => {
     await sql.call("create_queue", [`bus?queue=${name}`]);
     expect(await feedsAt(sql, name)).toMatchObject([{ isRemoved: false }]);
     await sql.call("drop_queue", [`bus?queue=${name}`]);
+    expect(await feedsAt(sql, name)).toMatchObject([{ isRemoved: true }]);
+  });
+
+  test("drop_queue also removes the feed of a subscription that starts meanwhile", async () => {
+    const [sql, subscriber, name] = [await open(), await open(), uniqueName("t")];
+    const pid = await sql.value("SELECT pg_backend_pid()");
+    await sql.table("msgadmin", ["register", name, `bus?topic=${name}`]);
+    await subscriber.rows("BEGIN");
+    await subscriber.call("msgsubscribe", [name]);
+    const dropping = sql.call("drop_queue", [`bus?topic=${name}`]);
+    await expect
+      .poll(() => subscriber.value("SELECT cardinality(pg_blocking_pids($1))", pid), { timeout: 20_000 })
+      .toBe(1);
+    await subscriber.rows("COMMIT");
+    await dropping;
     expect(await feedsAt(sql, name)).toMatchObject([{ isRemoved: true }]);
   });
 

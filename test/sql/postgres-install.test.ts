@@ -108,6 +108,17 @@ test("installing into another user's schema says which grant is missing", async 
   expect(await installer.sql.agent("version")).toBe(1);
 });
 
+test("installing into the schema of a user with fewer rights is refused, until its remedy is run", async () => {
+  const { root, installer } = await setUp();
+  await installer.sql.rows("CREATE SCHEMA repcast");
+  const { message, hint } = await root.run("install").catch((error) => error);
+  expect(message).toContain(`belongs to ${installer.name}, who would gain the rights`);
+  await root.rows(hint.slice(hint.indexOf("ALTER SCHEMA")));
+  await root.run("install");
+  await installer.sql.rows("CREATE TABLE repcast.lastcommit ()");
+  await expect(installer.sql.rows("DROP FUNCTION repcast.sweep")).rejects.toMatchObject(DENIED);
+});
+
 test("uninstalling removes only its own, and not from under a user's view", async () => {
   const { root, installer } = await setUp();
   const { sql } = installer;

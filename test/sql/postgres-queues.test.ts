@@ -93,6 +93,22 @@ describe("time", () => {
     expect(await sql.table("msgrecv_batch", [exceptions])).toMatchObject([moved]);
   });
 
+  test("no receive, browse or sweep reads the delayed messages", async () => {
+    const [sql, queue] = [await open(), localQueue()];
+    await sql.rows("SELECT count(repcast.msgsend('', $1, delay => '1 day')) FROM generate_series(1, 5000)", queue);
+    await sql.send("due", queue, { priority: 9 });
+    const look = `SELECT (SELECT count(*) FROM repcast.msgbrowse('${queue}')) AS browsed, repcast.sweep(),
+      repcast.msgrecv('${queue}', 'n = 1') AS received`;
+    const blocks = `SELECT pg_stat_get_xact_blocks_fetched('repcast_private.deliveries_pkey'::regclass)::integer`;
+    await sql.rolledBack(async () => {
+      await sql.rows(look);
+      const before = await sql.value(blocks);
+      expect(await sql.rows(look)).toMatchObject([{ browsed: "1", received: null }]);
+      const indexBlocks = await sql.value("SELECT pg_relation_size('repcast_private.deliveries_pkey') / 8192");
+      expect((await sql.value(blocks)) - before).toBeLessThan(Number(indexBlocks));
+    });
+  });
+
   test("history keeps a received message for the retention", async () => {
     const [sql, queue] = [await open(), localQueue()];
     for (const retention of ["1 h", "1 microsecond"]) {
@@ -222,6 +238,12 @@ describe("administration", () => {
     ]);
     await sql.call("create_queue", ["my.prices"], { columns: {} });
     expect(await sql.value(`SELECT to_regclass('repcast."queue_my.prices"')`)).toBeNull();
+  });
+
+  test("a misspelt endpoint is not purged or dropped in silence", async () => {
+    const sql = await open();
+    for (const routine of ["purge_queue", "drop_queue"])
+      await expect(sql.call(routine, ["buss?queue=a"])).rejects.toThrow("unknown endpoint");
   });
 
   test("bad settings are refused", async () => {

@@ -95,6 +95,7 @@ describe("mode none", () => {
 
   slowTest("a receive that cannot be made to last is refused, and takes nothing", async () => {
     const [sql, queue] = [await open(), localQueue()];
+    await sql.call("create_queue", [queue], { max_retries: 0 });
     await fill(sql, queue, 4100);
     await sql.rows("SET repcast.messaging = none; BEGIN");
     const taken = await sql.value("SELECT count(repcast.msgrecv($1))::integer FROM generate_series(1, 4100)", queue);

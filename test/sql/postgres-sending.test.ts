@@ -146,6 +146,7 @@ test("what passes a limit is refused with a remedy", async () => {
     ["3,650 days", BUS, { ttl: "20 years" }],
     ["unknown endpoint", BUS, { reply_to: "nowhere?queue=a" }],
     ["names no queue or topic", BUS, { reply_to: "bus" }],
+    ["names a file", BUS, { reply_to: "log?queue=a" }],
     ["reply_to is local", BUS, { reply_to: "local?queue=a" }],
     ...["[]", "1", '{"a": []}', '{"a": {}}', '{"": 1}'].map((properties): [string, string, Row] => [
       "not a JSON object of",

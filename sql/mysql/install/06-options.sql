@@ -48,7 +48,7 @@ END$$
 CREATE FUNCTION IF NOT EXISTS repcast_private.checked_properties(given LONGTEXT) RETURNS LONGTEXT
 DETERMINISTIC SQL SECURITY INVOKER
 BEGIN
-  DECLARE items LONGTEXT;
+  DECLARE items, number LONGTEXT;
   IF given IS NULL THEN RETURN '{}'; END IF;
   IF LEFT(given, 1) <> '{' THEN CALL refuse('The option properties must be a JSON object.'); END IF;
   IF LENGTH(given) > 32768 OR JSON_LENGTH(given) > 200 THEN
@@ -61,8 +61,9 @@ BEGIN
     CALL refuse('A property is nested. Give text, numbers and booleans only.');
   END IF;
   -- MariaDB takes such a number for valid JSON.
-  IF items REGEXP '[0-9]{309}|[eE]\\+?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})' THEN
-    CALL refuse('A property is too large for a double. Send it as text.');
-  END IF;
+  WHILE items REGEXP '[0-9]{309}|[0-9][eE]' DO
+    SET number = REGEXP_SUBSTR(items, '[0-9][-+.0-9eE]*'), items = SUBSTRING(items, LOCATE(number, items) + LENGTH(number));
+    IF as_double(number) IS NULL THEN CALL refuse('A property is too large for a double. Send it as text.'); END IF;
+  END WHILE;
   RETURN given;
 END$$

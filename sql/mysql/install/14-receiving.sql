@@ -28,7 +28,7 @@ BEGIN
   IF is_new THEN INSERT INTO taps (id, address) VALUES (UUID(), address); END IF;
 END$$
 
--- `accepts` is endpoint, subscription or either.
+-- `accepts` is endpoint, subscription or either. The last is for browsing, which takes nothing off a bus.
 CREATE PROCEDURE IF NOT EXISTS repcast_private.find_line(
   source LONGTEXT, accepts TEXT, OUT line TEXT, OUT address TEXT, OUT is_new_tap BOOLEAN)
 SQL SECURITY INVOKER
@@ -47,7 +47,7 @@ BEGIN
     IF place = 'topic' THEN
       CALL refuse(CONCAT(quoted(source), ' is a topic. Register a subscription with msgadmin, and use msgconsume.'));
     END IF;
-    IF kind = 'bus' THEN CALL tap(address, is_new_tap); END IF;
+    IF kind = 'bus' AND accepts <> 'either' THEN CALL tap(address, is_new_tap); END IF;
     SET line = address;
   END IF;
 END$$

@@ -30,9 +30,13 @@ BEGIN
   SELECT MAX(s.address = address AND s.program <=> program AND s.is_durable = is_durable) INTO is_same
   FROM subscriptions s WHERE s.name = name;
   IF is_same IS NULL THEN
+    -- Another session may be registering the same name, so this compares again, with a lock.
     INSERT INTO subscriptions (name, address, selector, program, is_durable)
-    VALUES (name, address, selector, program, is_durable);
-  ELSEIF NOT is_same THEN
+    VALUES (name, address, selector, program, is_durable) ON DUPLICATE KEY UPDATE subscriptions.name = subscriptions.name;
+    SELECT s.address = address AND s.program <=> program AND s.is_durable = is_durable INTO is_same
+    FROM subscriptions s WHERE s.name = name FOR UPDATE;
+  END IF;
+  IF NOT is_same THEN
     CALL refuse(CONCAT('The subscription ', quoted(name), ' exists with other settings. Remove it first.'));
   END IF;
 END$$

@@ -82,14 +82,20 @@ BEGIN
   UPDATE sources s SET s.digest_count = digest_count WHERE s.id = source;
 END$$
 
+-- Gives no result if the feed has ended.
 CREATE PROCEDURE IF NOT EXISTS repcast_private.agent_deposit(feed BIGINT, bus_position LONGTEXT, arrivals LONGTEXT)
 BEGIN
   DECLARE line, address, token TEXT;
   DECLARE program MEDIUMTEXT;
+  DECLARE is_wanted BOOLEAN;
   DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
   SELECT f.line, f.address, f.token, f.program INTO line, address, token, program FROM feeds f WHERE f.id = feed FOR UPDATE;
-  CALL store_arrivals(CONCAT('feed ', token), line, address, program, arrivals);
-  UPDATE feeds f SET f.bus_position = bus_position WHERE f.id = feed;
+  SELECT COUNT(*) > 0 INTO is_wanted FROM feeds f JOIN wanted_feeds w ON w.line = f.line WHERE f.id = feed;
+  IF is_wanted THEN
+    CALL store_arrivals(CONCAT('feed ', token), line, address, program, arrivals);
+    UPDATE feeds f SET f.bus_position = bus_position WHERE f.id = feed;
+    SELECT 'stored' AS result;
+  END IF;
 END$$
 
 CREATE PROCEDURE IF NOT EXISTS repcast_private.agent_transfer(sender LONGTEXT, arrivals LONGTEXT)

@@ -7,11 +7,23 @@ SET LOCAL client_min_messages = warning;
 DO $$
 DECLARE
   installed integer;
+  lent record;
 BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('repcast'), hashtext('install'));
   IF current_setting('server_version_num')::integer < 140000 THEN
     RAISE 'Repcast messaging needs PostgreSQL 14 or later' USING HINT = 'Upgrade the server.';
   END IF;
+
+  -- A schema's owner can replace what is in it, and the routines would run that with the installer's rights.
+  FOR lent IN
+    SELECT nspname AS schema, nspowner::regrole AS owner FROM pg_namespace
+    WHERE nspname IN ('repcast', 'repcast_private') AND NOT pg_has_role(nspowner, current_user, 'MEMBER')
+  LOOP
+    RAISE insufficient_privilege USING
+      MESSAGE = format('the schema %s belongs to %s, who would gain the rights of %I', lent.schema, lent.owner, current_user),
+      HINT = format('Install as that user, after SET ROLE %2$s. Or, before the first installation, run: '
+        'ALTER SCHEMA %1$s OWNER TO %3$I; GRANT USAGE, CREATE ON SCHEMA %1$s TO %2$s;', lent.schema, lent.owner, current_user);
+  END LOOP;
 
   IF to_regclass('repcast_private.installation') IS NOT NULL THEN
     SELECT version INTO installed FROM repcast_private.installation;

@@ -45,6 +45,8 @@ LANGUAGE plpgsql AS $$
 BEGIN
   IF kind_of(reply_to) = 'local' AND alias_of(endpoint) <> 'local' THEN
     PERFORM fail('reply_to is local, which the receiver of this message cannot reach', 'Name a queue or a topic on a bus.');
+  ELSIF kind_of(reply_to) = 'file' THEN
+    PERFORM fail('reply_to names a file', 'Name a queue or a topic.');
   END IF;
   RETURN jsonb_build_object('connection', nullif(alias_of(reply_to), alias_of(endpoint)),
     style_of(reply_to), name_of(queue_of(reply_to)));

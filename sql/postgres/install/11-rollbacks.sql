@@ -57,6 +57,8 @@ BEGIN
   PERFORM FROM marks WHERE bucket = bucket_of(own) AND weight < 0 AND outcome_of(xmax) <> 'in progress'
   ORDER BY outcome_of(xmax) = 'aborted', age(xmax) DESC LIMIT 1 FOR UPDATE SKIP LOCKED;
   IF NOT FOUND THEN
+    -- The failure rolls the claim back, and that is no retry.
+    PERFORM leave_verdict(own, 0);
     PERFORM fail('too many receives in mode none are in open transactions', 'Commit more often, or receive in batches.');
   END IF;
 END $$;

@@ -6,6 +6,22 @@ RETURNS repcast.message LANGUAGE sql IMMUTABLE AS $$
     m.reply_to, m.type, m.message_group, m.sent_at, d.expires_at, d.retries, d.reason, d.origin)::repcast.message
 $$;
 
+-- What is due, in order. Each rank is a range of its own in the index, so delayed messages are never scanned.
+CREATE OR REPLACE FUNCTION repcast_private.due(target text, for_consumer bigint, due_at timestamptz)
+RETURNS TABLE (spot tid, stain xid, delivery repcast_private.deliveries) LANGUAGE sql STABLE AS $$
+  WITH RECURSIVE ranks AS (
+    (SELECT rank FROM deliveries WHERE queue = target COLLATE "C" AND consumer = for_consumer ORDER BY rank LIMIT 1)
+    UNION ALL
+    SELECT following.rank FROM ranks, LATERAL (
+      SELECT rank FROM deliveries WHERE queue = target COLLATE "C" AND consumer = for_consumer AND rank > ranks.rank
+      ORDER BY rank LIMIT 1) AS following
+  )
+  SELECT of_rank.* FROM ranks, LATERAL (
+    SELECT d.ctid, d.xmax, d FROM deliveries d
+    WHERE d.queue = target COLLATE "C" AND d.consumer = for_consumer AND d.rank = ranks.rank AND d.visible_at <= due_at
+    ORDER BY d.visible_at, d.id) AS of_rank
+$$;
+
 -- Claims a delivery that was rolled back before, so that one more rollback adds to its count.
 CREATE OR REPLACE FUNCTION repcast_private.claim_again(
   spot tid, stain xid, verdict integer, OUT delivery repcast_private.deliveries, OUT own xid
@@ -31,12 +47,9 @@ CREATE OR REPLACE FUNCTION repcast_private.take(
 DECLARE
   settings queues := settings_of(source.queue);
   candidates NO SCROLL CURSOR (due_at timestamptz, own_id xid8) FOR
-    SELECT d.ctid AS spot, d.xmax AS stain, d.id, d.group_hash, d.expires_at, d.retries, d.reason
-    FROM deliveries d
-    WHERE d.queue = source.queue AND d.consumer = source.consumer AND d.visible_at <= due_at
-      AND (d.delayed_by = own_id) IS NOT TRUE
-      AND (source.filter IS NULL OR (SELECT matches(m, source.filter) FROM messages m WHERE m.id = d.message))
-    ORDER BY d.rank, d.visible_at, d.id;
+    SELECT d.spot, d.stain, (d.delivery).* FROM due(source.queue, source.consumer, due_at) d
+    WHERE ((d.delivery).delayed_by = own_id) IS NOT TRUE
+      AND (source.filter IS NULL OR (SELECT matches(m, source.filter) FROM messages m WHERE m.id = (d.delivery).message));
   seen record;
   judged xid := '0';
   verdict integer := 0;

@@ -123,6 +123,7 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET j
 DECLARE
   source source;
   max_retries integer;
+  due_at timestamptz := clock_timestamp();
   seen record;
   message repcast.message;
   remedy text;
@@ -131,13 +132,12 @@ BEGIN
   source := source_of(endpoint COLLATE "C", strpos(endpoint COLLATE "C", '?') = 0, selector);
   max_retries := (settings_of(source.queue)).max_retries;
   FOR seen IN
-    SELECT m, d, CASE WHEN d.xmax = 0 THEN 0 ELSE verdict_on(d.xmax) END AS verdict
-    FROM deliveries d JOIN messages m ON m.id = d.message
-    WHERE d.queue = source.queue AND d.consumer = source.consumer AND d.visible_at <= clock_timestamp()
-      AND matches(m, source.filter)
-    ORDER BY d.rank, d.visible_at, d.id
+    SELECT chosen.m, d.delivery, CASE WHEN d.stain = 0 THEN 0 ELSE verdict_on(d.stain) END AS verdict
+    FROM due(source.queue, source.consumer, due_at) d, LATERAL (
+      -- The limit keeps the planner from a join that would lose the order.
+      SELECT m FROM messages m WHERE m.id = (d.delivery).message AND matches(m, source.filter) LIMIT 1) AS chosen
   LOOP
-    message := presented(seen.m, seen.d);
+    message := presented(seen.m, seen.delivery);
     message.retries := message.retries + seen.verdict;
     CONTINUE WHEN (seen.verdict >= 0) IS NOT TRUE
       OR fault_of(message.expires_at, message.retries, message.reason, max_retries) IS NOT NULL;

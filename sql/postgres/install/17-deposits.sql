@@ -76,8 +76,8 @@ BEGIN
     CASE WHEN NOT is_binary THEN body END, CASE WHEN is_binary THEN decode(body, 'base64') END)::messages;
 END $$;
 
--- A feed keeps the order of arrival: the bus has already applied its priorities.
-CREATE OR REPLACE FUNCTION repcast_private.agent_deposit(feed bigint, "position" text, messages text) RETURNS void
+-- A feed keeps the order of arrival: the bus has already applied its priorities. Null if the feed has ended.
+CREATE OR REPLACE FUNCTION repcast_private.agent_deposit(feed bigint, "position" text, messages text) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   target feeds;
@@ -87,7 +87,7 @@ DECLARE
 BEGIN
   SELECT * INTO target FROM feeds WHERE id = feed AND NOT is_removed;
   IF NOT FOUND THEN
-    RETURN;
+    RETURN NULL;
   END IF;
   SELECT filter::jsonpath INTO wanted FROM subscriptions WHERE consumer = target.consumer;
   FOR arrival IN SELECT * FROM new_arrivals('feed ' || feed, messages) LOOP
@@ -96,6 +96,7 @@ BEGIN
     PERFORM store(m, target.queue, ARRAY[target.consumer], 0, NULL, span_of(arrival #> '{headers,timeToLiveMs}'), arrival ->> 'fault');
   END LOOP;
   UPDATE intakes SET position = agent_deposit.position WHERE source = 'feed ' || feed;
+  RETURN 'stored';
 END $$;
 
 CREATE OR REPLACE FUNCTION repcast_private.agent_transfer(sender text, messages text) RETURNS void

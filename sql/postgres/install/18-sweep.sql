@@ -21,10 +21,7 @@ DECLARE
 BEGIN
   RETURN settle(ARRAY(
     WITH stained AS MATERIALIZED (
-      SELECT head.* FROM lines() l, LATERAL (
-        SELECT d.ctid AS spot, d.xmax AS stain FROM deliveries d
-        WHERE d.queue = l.queue COLLATE "C" AND d.consumer = l.consumer AND d.visible_at <= due_at
-        ORDER BY d.rank, d.visible_at, d.id LIMIT most) AS head
+      SELECT head.* FROM lines() l, LATERAL (SELECT spot, stain FROM due(l.queue, l.consumer, due_at) LIMIT most) AS head
       WHERE head.stain <> 0
     ), judged AS MATERIALIZED (
       SELECT stain, verdict_on(stain) AS verdict FROM stained GROUP BY stain

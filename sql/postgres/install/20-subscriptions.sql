@@ -29,6 +29,8 @@ BEGIN
     PERFORM fail(format('%s is a queue, and a subscription takes a topic', shown(endpoint)),
       'Read a queue with repcast.msgrecv. To have it filled before the first receive, call repcast.create_queue.');
   END IF;
+  -- A pattern that does not compile must fail here, and not each publication.
+  PERFORM filter_of(new_selector)::jsonpath;
   INSERT INTO subscriptions (name, queue, selector, filter, is_durable)
   VALUES (new_name, topic, new_selector, filter_of(new_selector), durable) ON CONFLICT DO NOTHING;
   existing := subscription_named(new_name);

@@ -6,6 +6,13 @@ LANGUAGE sql AS $$
   SELECT queue_of(CASE WHEN strpos(name COLLATE "C", '?') = 0 THEN 'local?queue=' || name ELSE name END)
 $$;
 
+-- The queues of an endpoint that has been withdrawn can still be cleared away.
+CREATE OR REPLACE FUNCTION repcast_private.known_queue(name text) RETURNS text
+LANGUAGE sql AS $$
+  SELECT coalesce((SELECT queue FROM queues WHERE queue = target COLLATE "C"), receivable_queue(target))
+  FROM queue_named(name) AS target
+$$;
+
 -- A setting that is left out keeps its value.
 CREATE OR REPLACE FUNCTION repcast.create_queue(
   endpoint text, max_retries integer = NULL, retry_delay interval = NULL, retention interval = NULL,
@@ -39,17 +46,19 @@ END $$;
 
 -- Gives the number of waiting messages deleted.
 CREATE OR REPLACE FUNCTION repcast.purge_queue(endpoint text) RETURNS bigint
-LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$ SELECT discard(queue_named(endpoint), NULL, NULL) $$;
+LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$ SELECT discard(known_queue(endpoint), NULL, NULL) $$;
 
 -- Gives whether there was such a queue. The sweep deletes the messages of its history.
 CREATE OR REPLACE FUNCTION repcast.drop_queue(endpoint text) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
-  target text COLLATE "C" := queue_named(endpoint);
+  target text COLLATE "C" := known_queue(endpoint);
+  subscription subscriptions;
 BEGIN
   PERFORM pg_advisory_xact_lock(lock_key_of(target));
-  PERFORM end_subscription(s) FROM subscriptions s WHERE s.queue = target;
-  DELETE FROM subscriptions WHERE queue = target;
+  FOR subscription IN DELETE FROM subscriptions WHERE queue = target RETURNING * LOOP
+    PERFORM end_subscription(subscription);
+  END LOOP;
   PERFORM remove_feed(target, 0), discard(target, NULL, NULL), drop_typed_view(target);
   UPDATE history SET kept_until = '-infinity' WHERE queue = target AND kept_until > clock_timestamp();
   DELETE FROM queues WHERE queue = target;

@@ -156,22 +156,32 @@ export class Inlet implements Task {
     const { position } = arrived;
     if (position === undefined) return;
     arrived.position = undefined;
-    await this.store(arrived.parcels.splice(0), position);
+    if (!(await this.store(arrived.parcels.splice(0), position))) return;
     // An acknowledgement would let more come.
     await listening.setFlow(!isLast && this.room > 0);
     listening.release(position, false);
   }
 
-  private async store(parcels: readonly Parcel[], position: string): Promise<void> {
+  /** False if SQL has ended the feed. The bus must then get them back, for its other consumers. */
+  private async store(parcels: readonly Parcel[], position: string): Promise<boolean> {
     const { position: from, feed, context } = this;
-    if (parcels.length === 0 && position === from) return;
+    if (parcels.length === 0 && position === from) return true;
     this.isDepositing = true;
-    await this.atOffice((office) => office.deposit(feed.id, parcels, from, position));
-    [this.position, this.isDepositing] = [position, false];
-    if (parcels.length === 0) return;
+    let isStored = false;
+    await this.atOffice(async (office) => {
+      isStored = await office.deposit(feed.id, parcels, from, position);
+    });
+    this.isDepositing = false;
+    if (!isStored) {
+      [this.feed, this.hasGoneBack] = [{ ...feed, isRemoved: true }, true];
+      return false;
+    }
+    this.position = position;
+    if (parcels.length === 0) return true;
     [this.room, this.isCounted] = [this.room - parcels.length, false];
     context.progressed();
     if (this.room <= 0) context.filled();
+    return true;
   }
 
   /** Until a message comes, the database has been looked at, or the agent stops. */
