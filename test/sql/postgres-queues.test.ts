@@ -168,6 +168,13 @@ describe("local topics", () => {
     expect(await storedCopies(two, "rose")).toBe(0);
   });
 
+  test("the longest run of wildcards is a selector like any other", async () => {
+    const [sql, topic] = [await open(), `local?topic=${uniqueName("t")}`];
+    const name = await sql.subscribe(topic, { selector: `a LIKE '${"%".repeat(4000)}z'` });
+    for (const a of ["xy", "xyz"]) await sql.send(a, topic, { properties: { a } });
+    expect(await sql.drain(name)).toEqual(["xyz"]);
+  });
+
   test("only a retained subscription collects while it is unsubscribed", async () => {
     const [sql, topic] = [await open(), `local?topic=${uniqueName("t")}`];
     const durable = { durable: true };

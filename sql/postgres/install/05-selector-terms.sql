@@ -101,6 +101,7 @@ DECLARE
   regex text := '';
   letter text;
   is_escaped boolean := false;
+  follows_wildcard boolean := false;
 BEGIN
   IF length(escape_with) <> 1 THEN
     PERFORM bad_selector('ESCAPE takes one character');
@@ -111,10 +112,12 @@ BEGIN
       CONTINUE;
     END IF;
     regex := regex || CASE
-      WHEN letter = '%' AND NOT is_escaped THEN '.*'
+      WHEN letter = '%' AND NOT is_escaped THEN CASE WHEN follows_wildcard THEN '' ELSE '.*' END
       WHEN letter = '_' AND NOT is_escaped THEN '.'
       WHEN strpos(E'\\^$.|?*+()[]{}', letter) > 0 THEN E'\\' || letter
       ELSE letter END;
+    -- A long run of wildcards would not compile.
+    follows_wildcard := letter = '%' AND NOT is_escaped;
     is_escaped := false;
   END LOOP;
   IF is_escaped THEN
