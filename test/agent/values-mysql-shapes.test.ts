@@ -45,6 +45,8 @@ const SERVERS = {
   },
 };
 
+const IGNORED_CALLS = "begin commit prepare settle mark rollBackTo advance retaining catalogChanged".split(" ");
+
 const quoted = (name: string) => `\`${name.replaceAll("`", "``")}\``;
 
 /** The catalog's tables and their samples, and the changes that the reader gives for what `write` does. */
@@ -67,9 +69,11 @@ async function observe(rig, write: () => Promise<void>) {
       samples.set(table, await reader.sample(table, 9));
       await rig.sql(`DELETE FROM ${quoted(table.name)}`);
     }
+    // The server is shared, so the log may hold any statement of another test.
+    await rig.sql("CREATE TABLE passing (id int); DROP TABLE passing");
     const changes = [];
     const sink = {
-      ...Object.fromEntries(["begin", "commit", "advance", "retaining", "mark"].map((name) => [name, () => 0])),
+      ...Object.fromEntries(IGNORED_CALLS.map((name) => [name, () => 0])),
       wants: ({ schema }) => (schema === rig.database.name ? operations : new Set()),
       change: (change) => changes.push(change),
     };
