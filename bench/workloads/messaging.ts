@@ -18,13 +18,19 @@ const TABLES = `CREATE TABLE orders (id bigserial PRIMARY KEY, customer int, not
 /** A run receives half of the smaller queue so many times, and the queue is filled up again in between. */
 const LAPS = 4;
 
+/** Gives the project that installed it. */
+export async function installMessaging(url: string, stage: Stage, defer: Defer): Promise<ScratchProject> {
+  const project = new ScratchProject(stage.options.repcast);
+  defer(() => project.remove());
+  project.configure({ connections: { shop: url } });
+  await project.succeed("sql", "install", "shop");
+  return project;
+}
+
 /** A server with messaging and an endpoint `bus`, and what turns a script into an option of pgbench's. */
 async function installed(stage: Stage, defer: Defer): Promise<[PostgresSource, (script: string) => string]> {
   const source = stage.noting(await PostgresSource.start(defer));
-  const project = new ScratchProject(stage.options.repcast);
-  defer(() => project.remove());
-  project.configure({ connections: { shop: source.database.url } });
-  await project.succeed("sql", "install", "shop");
+  const project = await installMessaging(source.database.url, stage, defer);
   await source.database.query(`SELECT repcast_private.agent_announce('bench', '[{"name": "bus", "kind": "bus"}]')`);
   let scripts = 0;
   const fileOption = (script: string): string => {

@@ -1,13 +1,12 @@
 // What messaging in SQL costs the application, in MySQL. No agent runs meanwhile.
 import { ScratchDatabase } from "../../tools/scratch/database.js";
-import { ScratchProject } from "../../tools/scratch/project.js";
 import { startMysql } from "../../tools/servers/index.js";
 import type { Defer } from "../measure/cleanup.js";
 import type { Figures } from "../measure/figures.js";
 import type { Contender } from "../measure/rounds.js";
 import { SETTINGS } from "../sources/mysql.js";
 import type { Stage } from "../stage.js";
-import { BODY, PROPERTIES } from "./messaging.js";
+import { BODY, installMessaging, PROPERTIES } from "./messaging.js";
 import { counted, type Workload } from "./workload.js";
 
 const QUEUE = "'local?queue=work'";
@@ -19,10 +18,7 @@ async function installed(stage: Stage, defer: Defer): Promise<ScratchDatabase> {
   defer(() => server.stop());
   const database = await ScratchDatabase.create(server.url);
   defer(() => database.disconnect());
-  const project = new ScratchProject(stage.options.repcast);
-  defer(() => project.remove());
-  project.configure({ connections: { shop: database.url } });
-  await project.succeed("sql", "install", "shop");
+  await installMessaging(database.url, stage, defer);
   return database;
 }
 
