@@ -90,7 +90,7 @@ BEGIN
   DECLARE is_wanted BOOLEAN;
   DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END;
   SELECT f.line, f.address, f.token, f.program INTO line, address, token, program FROM feeds f WHERE f.id = feed FOR UPDATE;
-  SELECT COUNT(*) > 0 INTO is_wanted FROM feeds f JOIN wanted_feeds w ON w.line = f.line WHERE f.id = feed;
+  SELECT COUNT(*) > 0 INTO is_wanted FROM wanted_feeds w WHERE w.line = line;
   IF is_wanted THEN
     CALL store_arrivals(CONCAT('feed ', token), line, address, program, arrivals);
     UPDATE feeds f SET f.bus_position = bus_position WHERE f.id = feed;

@@ -42,10 +42,12 @@ END $$;
 
 CREATE OR REPLACE FUNCTION repcast_private.reply_address(reply_to text, endpoint text) RETURNS jsonb
 LANGUAGE plpgsql AS $$
+DECLARE
+  kind text := kind_of(reply_to);
 BEGIN
-  IF kind_of(reply_to) = 'local' AND alias_of(endpoint) <> 'local' THEN
+  IF kind = 'local' AND alias_of(endpoint) <> 'local' THEN
     PERFORM fail('reply_to is local, which the receiver of this message cannot reach', 'Name a queue or a topic on a bus.');
-  ELSIF kind_of(reply_to) = 'file' THEN
+  ELSIF kind = 'file' THEN
     PERFORM fail('reply_to names a file', 'Name a queue or a topic.');
   END IF;
   RETURN jsonb_build_object('connection', nullif(alias_of(reply_to), alias_of(endpoint)),

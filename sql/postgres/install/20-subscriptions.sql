@@ -20,6 +20,7 @@ CREATE OR REPLACE FUNCTION repcast_private.register(new_name text, endpoint text
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   topic text COLLATE "C" := receivable_queue(endpoint);
+  new_filter text;
   existing subscriptions;
 BEGIN
   IF is_name(new_name) IS NOT TRUE THEN
@@ -29,10 +30,11 @@ BEGIN
     PERFORM fail(format('%s is a queue, and a subscription takes a topic', shown(endpoint)),
       'Read a queue with repcast.msgrecv. To have it filled before the first receive, call repcast.create_queue.');
   END IF;
+  new_filter := filter_of(new_selector);
   -- A pattern that does not compile must fail here, and not each publication.
-  PERFORM filter_of(new_selector)::jsonpath;
+  PERFORM new_filter::jsonpath;
   INSERT INTO subscriptions (name, queue, selector, filter, is_durable)
-  VALUES (new_name, topic, new_selector, filter_of(new_selector), durable) ON CONFLICT DO NOTHING;
+  VALUES (new_name, topic, new_selector, new_filter, durable) ON CONFLICT DO NOTHING;
   existing := subscription_named(new_name);
   IF (existing.queue, existing.selector, existing.is_durable) IS DISTINCT FROM (topic, new_selector, durable) THEN
     PERFORM fail(format('the subscription %s is already registered, with other settings', shown(new_name)),
