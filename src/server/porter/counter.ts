@@ -1,6 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import type { Office } from "../../messaging/office.js";
 
+export type Work<Result> = (office: Office) => Promise<Result>;
+
 /**
  * Lends the inlets the porter's connection, whichever it now is. They keep their messages through an outage of the
  * database, because a broker counts each return against a message, and in the end discards it.
@@ -27,25 +29,26 @@ export class Counter {
   }
 
   /** Work that fails is done again on the next connection, until `signal` aborts. */
-  async use(work: (office: Office) => Promise<void>, signal: AbortSignal): Promise<void> {
-    if (await this.tryOnce(work, signal)) return;
+  async use<Result>(work: Work<Result>, signal: AbortSignal): Promise<Result> {
+    let done = await this.tryOnce(work, signal);
+    if (done) return done.result;
     this.unfinished++;
     try {
-      while (!(await this.tryOnce(work, signal)));
+      while (!done) done = await this.tryOnce(work, signal);
+      return done.result;
     } finally {
       this.unfinished--;
     }
   }
 
-  private async tryOnce(work: (office: Office) => Promise<void>, signal: AbortSignal): Promise<boolean> {
+  private async tryOnce<Result>(work: Work<Result>, signal: AbortSignal): Promise<{ result: Result } | undefined> {
     while (!this.office) await once(this.events, "opened", { signal });
     const { office } = this;
     try {
-      await work(office);
-      return true;
+      return { result: await work(office) };
     } catch (error) {
       if (this.office === office) [this.office, this.failure] = [undefined, error];
-      return false;
+      return undefined;
     }
   }
 }

@@ -3,12 +3,12 @@ import { EventEmitter, once } from "node:events";
 import type { ConnectionSettings } from "../../contracts/connection.js";
 import { unlessAborted } from "../../contracts/deadline.js";
 import type { ListenerKind, Listening, TapContext } from "../../contracts/listener.js";
-import type { Feed, Office } from "../../messaging/office.js";
+import type { Feed } from "../../messaging/office.js";
 import { type Parcel, parcelOf } from "../../messaging/parcel.js";
 import { classified, RepcastError } from "../../model/errors.js";
 import type { Reporter } from "../reporter.js";
 import type { Attempt, Task } from "../retry.js";
-import type { Counter } from "./counter.js";
+import type { Counter, Work } from "./counter.js";
 
 /** So many messages may be on their way from the bus, and so in memory. */
 const LARGEST_WINDOW = 100;
@@ -167,10 +167,7 @@ export class Inlet implements Task {
     const { position: from, feed, context } = this;
     if (parcels.length === 0 && position === from) return true;
     this.isDepositing = true;
-    let isStored = false;
-    await this.atOffice(async (office) => {
-      isStored = await office.deposit(feed.id, parcels, from, position);
-    });
+    const isStored = await this.atOffice((office) => office.deposit(feed.id, parcels, from, position));
     this.isDepositing = false;
     if (!isStored) {
       [this.feed, this.hasGoneBack] = [{ ...feed, isRemoved: true }, true];
@@ -191,7 +188,7 @@ export class Inlet implements Task {
     await once(this.changes, "changed", { signal: this.context.stopping }).catch(() => undefined);
   }
 
-  private atOffice(work: (office: Office) => Promise<void>): Promise<void> {
+  private atOffice<Result>(work: Work<Result>): Promise<Result> {
     return this.context.counter.use(work, this.context.stopping);
   }
 }
