@@ -133,8 +133,15 @@ describe.each(KINDS)("$bus", ({ bus, kind, listener, reserved }) => {
     const positions = [first[0].position, "", first[2].position];
     const second = await Promise.all(settings.map((tap, at) => start(place, tap, positions[at])));
     await send("second");
+    // Only the message that was tried again may repeat.
+    const isRepeat = (body, at) => body === "between" && at > 0;
+    const [kept, ...fresh] = second;
     await eventually(() =>
-      expect(second.map((tap) => [...new Set(tap.bodies())])).toEqual([["between", "second"], ["second"], ["second"]]),
+      expect([kept.bodies().filter((body, at) => !isRepeat(body, at)), ...fresh.map((tap) => tap.bodies())]).toEqual([
+        ["between", "second"],
+        ["second"],
+        ["second"],
+      ]),
     );
   });
 
